@@ -1,0 +1,49 @@
+"""Every error that input can cause. All are subclasses of `SpkEngineError`."""
+
+
+class SpkEngineError(Exception):
+    """The base of every error that a file, an argument, a store or a plugin can cause."""
+
+
+class ArgumentError(SpkEngineError, ValueError):
+    """An argument has a wrong type, shape or value."""
+
+
+class ConfigError(SpkEngineError, ValueError):
+    """A config file or a plugin's options are not valid."""
+
+
+class AudioError(SpkEngineError):
+    """Audio cannot be read, or is past a limit."""
+
+
+class EnrollmentError(SpkEngineError):
+    """A clip cannot be enrolled."""
+
+
+class NoSpeechError(EnrollmentError):
+    """Nobody speaks in the audio that was given to enrol."""
+
+
+class WrongSpeakerError(EnrollmentError):
+    """A clip is clearly not the person under whose name it was to be enrolled."""
+
+
+class UnknownSpeakerError(SpkEngineError, LookupError):
+    """A name was never enrolled."""
+
+
+class StoreError(SpkEngineError):
+    """A store is missing, damaged, foreign or cannot be written."""
+
+
+class ModelError(SpkEngineError):
+    """A model is missing, damaged, or was made for another backend or other options."""
+
+
+class CalibrationError(SpkEngineError):
+    """There is no calibration for the false-accept rate that was asked, or too little speech for one."""
+
+
+class PluginError(SpkEngineError):
+    """A plugin is missing, cannot be loaded, or broke its contract."""
