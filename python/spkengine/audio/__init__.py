@@ -1,0 +1,7 @@
+"""Any recording, brought to mono blocks at 16 kHz."""
+
+from spkengine.audio.folders import audio_files, speaker_folders
+from spkengine.audio.mono import MonoStream, blocks, read
+from spkengine.audio.source import Audio, AudioInput, describe
+
+__all__ = ["Audio", "AudioInput", "MonoStream", "audio_files", "blocks", "describe", "read", "speaker_folders"]

@@ -1,0 +1,87 @@
+"""The forms in which audio can be given."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from spkengine import limits
+from spkengine.errors import AudioError
+
+BLOCK_VALUES = 1 << 19
+"""How many samples, over all channels, are converted at a time."""
+
+Block = tuple[NDArray[np.float32], int]
+"""(samples, channels) with full scale at 1, and their rate in Hz."""
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Audio:
+    """Samples in memory with their rate: int16, int32 or float, mono or with channels on either axis.
+
+    `samples` is kept as (samples, channels), without a copy.
+    """
+
+    samples: NDArray[Any]
+    sample_rate: int
+
+    def __init__(self, samples: ArrayLike, sample_rate: int) -> None:
+        try:
+            array, rate = np.asarray(samples), int(sample_rate)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise AudioError(f"Audio needs an array of samples and a rate in Hz: {error}") from None
+        if array.dtype.kind != "f" and (array.dtype.kind, array.dtype.itemsize) not in (("i", 2), ("i", 4)):
+            raise AudioError(f"samples must be int16, int32 or float, not {array.dtype}")
+        if array.ndim not in (1, 2):
+            raise AudioError(f"samples must have one or two axes, not the shape {array.shape}")
+        if array.ndim == 1 or array.size == 0:
+            array = array.reshape(-1, 1)
+        elif array.shape[0] < array.shape[1]:
+            array = array.T
+        check_format(rate, array.shape[1])
+        check_length(len(array) / rate)
+        object.__setattr__(self, "samples", array)
+        object.__setattr__(self, "sample_rate", rate)
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.sample_rate
+
+    def blocks(self) -> Iterator[Block]:
+        step = BLOCK_VALUES // self.samples.shape[1]
+        for start in range(0, len(self.samples), step):
+            with np.errstate(over="ignore"):
+                block = self.samples[start : start + step].astype(np.float32, copy=False)
+            if self.samples.dtype.kind == "i":
+                block /= 1 << (8 * self.samples.dtype.itemsize - 1)
+            yield block, self.sample_rate
+
+
+AudioInput = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Audio
+"""A path, a file's bytes, an open binary file, or samples with their rate."""
+
+
+def describe(audio: AudioInput) -> str:
+    """What to call `audio` in a result or an error."""
+    name = audio if isinstance(audio, str | os.PathLike) else getattr(audio, "name", None)
+    if not isinstance(name, str | os.PathLike):
+        return "the audio"
+    return os.fsencode(name).decode(errors="replace")  # A file's name need not be valid Unicode.
+
+
+def check_format(sample_rate: int, channels: int) -> None:
+    if not limits.MIN_SAMPLE_RATE <= sample_rate <= limits.MAX_SAMPLE_RATE:
+        raise AudioError(
+            f"a sample rate of {sample_rate:,} Hz is outside the limits of "
+            f"{limits.MIN_SAMPLE_RATE:,} to {limits.MAX_SAMPLE_RATE:,} Hz"
+        )
+    if channels > limits.MAX_CHANNELS:
+        raise AudioError(f"{channels:,} channels are past the limit of {limits.MAX_CHANNELS}")
+
+
+def check_length(seconds: float) -> None:
+    if seconds > limits.MAX_HOURS * 3600:
+        raise AudioError(f"it is longer than the limit of {limits.MAX_HOURS} hours: split it")
