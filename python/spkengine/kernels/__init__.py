@@ -1,0 +1,58 @@
+"""The maths of spkengine, computed in Rust: for plugins, and for people who want only the maths.
+
+Arrays are float32 with a row per frame; other real types and layouts are converted. Calls release the
+GIL, give the same result at any thread count, and raise `ArgumentError` for input they cannot use.
+"""
+
+from spkengine.kernels.clustering import Clustering, kmeans, lbg
+from spkengine.kernels.features import (
+    deltas,
+    fbank,
+    frame_count,
+    frame_energy,
+    frame_samples,
+    lpc,
+    lpcc,
+    mfcc,
+    spectrogram,
+)
+from spkengine.kernels.mixtures import Gmm, GmmStats, fit_gmm
+from spkengine.kernels.runtime import (
+    instruction_set,
+    instruction_sets,
+    peak_multiply_adds,
+    set_instruction_set,
+    set_threads,
+    threads,
+)
+from spkengine.kernels.scoring import CodebookGallery, Dense, GmmGallery, VectorGallery, best_path, quantize
+
+__all__ = [
+    "Clustering",
+    "CodebookGallery",
+    "Dense",
+    "Gmm",
+    "GmmGallery",
+    "GmmStats",
+    "VectorGallery",
+    "best_path",
+    "deltas",
+    "fbank",
+    "fit_gmm",
+    "frame_count",
+    "frame_energy",
+    "frame_samples",
+    "instruction_set",
+    "instruction_sets",
+    "kmeans",
+    "lbg",
+    "lpc",
+    "lpcc",
+    "mfcc",
+    "peak_multiply_adds",
+    "quantize",
+    "set_instruction_set",
+    "set_threads",
+    "spectrogram",
+    "threads",
+]

@@ -1,0 +1,93 @@
+//! Scoring: galleries, the dense layer and the best path.
+
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use spkengine_core::kmeans::{self, Codebook};
+use spkengine_core::{Frames, Result, dense, gmm, vectors, viterbi};
+
+use crate::call::{Matrix, Output, Vector, computed, isa, output, released};
+use crate::models::Gmm;
+
+#[pyclass(frozen)]
+pub struct GmmGallery(Vec<Arc<gmm::Gmm>>);
+
+#[pymethods]
+impl GmmGallery {
+    #[new]
+    fn new(gmms: Vec<Bound<Gmm>>) -> Self {
+        Self(gmms.iter().map(|gmm| gmm.get().0.clone()).collect())
+    }
+
+    fn score<'py>(&self, py: Python<'py>, frames: Matrix) -> PyResult<Output<'py>> {
+        let frames = frames.as_array();
+        computed(py, || gmm::score(&self.0, Frames::new("frames", frames)?))
+    }
+}
+
+#[pyclass(frozen)]
+pub struct CodebookGallery(Vec<Codebook>);
+
+#[pymethods]
+impl CodebookGallery {
+    /// Takes the codebooks stacked, since borrowing thousands of views of one array takes quadratic time.
+    #[new]
+    fn new(py: Python, simd: &str, stacked: Matrix, sizes: Vec<usize>) -> PyResult<Self> {
+        let (isa, mut rest) = (isa(simd)?, stacked.as_array());
+        let pack = |size| {
+            let own;
+            (own, rest) = rest.split_at(numpy::ndarray::Axis(0), size);
+            Codebook::new(isa, Frames::new("codebooks", own)?)
+        };
+        released(py, || sizes.into_iter().map(pack).collect::<Result<_>>().map(Self))
+    }
+
+    fn score<'py>(&self, py: Python<'py>, frames: Matrix) -> PyResult<Output<'py>> {
+        let frames = frames.as_array();
+        computed(py, || kmeans::score(&self.0, Frames::new("frames", frames)?))
+    }
+}
+
+#[pyfunction]
+pub fn quantize<'py>(py: Python<'py>, rows: Matrix) -> PyResult<(Output<'py>, Output<'py>)> {
+    let rows = rows.as_array();
+    let (bytes, scales) = released(py, || Frames::new("vectors", rows).map(vectors::quantize))?;
+    Ok((output(py, bytes), output(py, scales)))
+}
+
+#[pyfunction]
+pub fn score_vectors<'py>(
+    py: Python<'py>,
+    simd: &str,
+    bytes: Matrix<i8>,
+    scales: Vector,
+    probes: Matrix,
+) -> PyResult<Output<'py>> {
+    let (isa, bytes, scales, probes) = (isa(simd)?, bytes.as_array(), scales.as_slice()?, probes.as_array());
+    computed(py, || vectors::score(isa, bytes, scales, Frames::new("probes", probes)?))
+}
+
+#[pyclass(frozen)]
+pub struct Dense(dense::Dense);
+
+#[pymethods]
+impl Dense {
+    #[new]
+    fn new(py: Python, simd: &str, weights: Matrix, bias: Vector) -> PyResult<Self> {
+        let (isa, weights, bias) = (isa(simd)?, weights.as_array(), bias.as_slice()?);
+        released(py, || dense::Dense::new(isa, Frames::new("weights", weights)?, bias).map(Self))
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, rows: Matrix, relu: bool) -> PyResult<Output<'py>> {
+        let rows = rows.as_array();
+        computed(py, || self.0.apply(Frames::new("rows", rows)?, relu))
+    }
+}
+
+#[pyfunction]
+pub fn best_path<'py>(py: Python<'py>, scores: Matrix, switch_cost: f64) -> PyResult<Output<'py>> {
+    let scores = scores.as_array();
+    computed(py, || {
+        viterbi::best_path(Frames::new("scores", scores)?, switch_cost).map(numpy::ndarray::Array1::from)
+    })
+}

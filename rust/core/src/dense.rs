@@ -1,0 +1,97 @@
+//! A matrix product with packed weights.
+
+use ndarray::Array2;
+
+use crate::error::ensure;
+use crate::frames::{check_values, flat, spans, zeros};
+use crate::simd::{Buffer, Lanes, Panels, dispatch, pairs, pairs_mut, product, transpose};
+use crate::{Frames, Isa, Result, parallel};
+
+/// The inputs summed in one pass: that much of a weight panel stays in the first-level cache.
+const DEPTH: usize = 192;
+/// The rows that share one pass over the weights: a multiple of every panel width.
+const BLOCK: usize = 128;
+
+/// `rows @ weights + bias`, where each row's result depends on no other row.
+pub struct Dense {
+    isa: Isa,
+    inputs: usize,
+    outputs: usize,
+    panels: Panels,
+}
+
+impl Dense {
+    pub fn new(isa: Isa, weights: Frames, bias: &[f32]) -> Result<Self> {
+        let (inputs, outputs) = (weights.len(), weights.dims());
+        ensure!(inputs > 0, "weights must have at least one row");
+        ensure!(bias.len() == outputs, "bias must have {outputs} values, not {}", bias.len());
+        check_values("bias", bias)?;
+        let panels = Panels::new(isa, inputs, outputs, 0.0, |output, column| {
+            column.iter_mut().zip(weights.rows()).for_each(|(weight, row)| *weight = row[output]);
+            bias[output]
+        });
+        Ok(Self { isa, inputs, outputs, panels })
+    }
+
+    /// With `relu`, negative results become zero.
+    pub fn apply(&self, rows: Frames, relu: bool) -> Result<Array2<f32>> {
+        rows.expect_dims(self.inputs)?;
+        let least = if relu { 0.0 } else { f32::NEG_INFINITY };
+        let mut result = zeros(rows.len(), self.outputs)?;
+        let tasks = rows.chunks(BLOCK).zip(flat(&mut result).chunks_mut(BLOCK * self.outputs));
+        parallel::for_each(tasks, BLOCK * self.inputs * self.outputs, |(rows, result)| {
+            dispatch!(self.isa, |simd| self.block(simd, rows, least, result));
+            Ok(())
+        })?;
+        Ok(result)
+    }
+
+    #[inline(always)]
+    fn block<S: Lanes>(&self, simd: S, rows: Frames, least: f32, result: &mut [f32]) {
+        let count = rows.len();
+        let mut transposed = Buffer::zeros(count.next_multiple_of(S::WIDTH) * DEPTH.min(self.inputs));
+        let mut sums = Buffer::zeros(self.panels.count::<S>() * count * S::WIDTH);
+        for (index, sums) in pairs_mut::<S>(&mut sums).chunks_exact_mut(count).enumerate() {
+            sums.fill(pairs::<S>(self.panels.get::<S>(index).bias)[0]);
+        }
+        for inputs in spans(0..self.inputs, DEPTH) {
+            let size = inputs.len() * S::WIDTH;
+            for (rows, panel) in rows.chunks(S::WIDTH).zip(transposed.chunks_exact_mut(size)) {
+                transpose(
+                    simd,
+                    (&rows.values()[inputs.start..], self.inputs),
+                    (panel, S::WIDTH),
+                    rows.len(),
+                    inputs.len(),
+                );
+            }
+            for (index, sums) in pairs_mut::<S>(&mut sums).chunks_exact_mut(count).enumerate() {
+                let weights = &pairs::<S>(self.panels.get::<S>(index).weights)[inputs.clone()];
+                for (sums, panel) in sums.chunks_mut(S::WIDTH).zip(transposed.chunks_exact(size)) {
+                    product(
+                        simd,
+                        (panel, S::WIDTH),
+                        sums.len(),
+                        weights,
+                        sums,
+                        #[inline(always)]
+                        |sums, r| sums[r],
+                        #[inline(always)]
+                        |sums, r, sum| sums[r] = sum,
+                    );
+                }
+            }
+        }
+        let (sums, least) = (pairs::<S>(&sums), simd.splat_f32s(least));
+        for (r, row) in result.chunks_exact_mut(self.outputs).enumerate() {
+            let (whole, rest) = S::as_mut_simd_f32s(row);
+            for (v, vector) in whole.iter_mut().enumerate() {
+                *vector = simd.max_f32s(sums[v / 2 * count + r][v % 2], least);
+            }
+            if !rest.is_empty() {
+                let v = whole.len();
+                simd.partial_store_f32s(rest, simd.max_f32s(sums[v / 2 * count + r][v % 2], least));
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Memory on cache-line boundaries, and views of it as vectors.
+
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+
+use super::{Lanes, Pair};
+
+const CACHE_LINE: usize = 64;
+
+/// Zeroed values that start on a cache line, so that no vector load straddles two.
+pub(crate) struct Buffer<T = f32> {
+    storage: Vec<T>,
+    start: usize,
+}
+
+impl<T: Pod> Buffer<T> {
+    pub fn zeros(len: usize) -> Self {
+        let mut storage = vec![T::zeroed(); len + CACHE_LINE / size_of::<T>()];
+        let start = storage.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
+        storage.truncate(start + len);
+        Self { storage, start }
+    }
+}
+
+impl<T> Deref for Buffer<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.storage[self.start..]
+    }
+}
+
+impl<T> DerefMut for Buffer<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.storage[self.start..]
+    }
+}
+
+#[inline(always)]
+pub(crate) fn vectors<S: Lanes>(values: &[f32]) -> &[S::f32s] {
+    S::as_simd_f32s(values).0
+}
+
+#[inline(always)]
+pub(crate) fn vectors_mut<S: Lanes>(values: &mut [f32]) -> &mut [S::f32s] {
+    S::as_mut_simd_f32s(values).0
+}
+
+/// The rows of a panel.
+#[inline(always)]
+pub(crate) fn pairs<S: Lanes>(values: &[f32]) -> &[Pair<S>] {
+    vectors::<S>(values).as_chunks().0
+}
+
+#[inline(always)]
+pub(crate) fn pairs_mut<S: Lanes>(values: &mut [f32]) -> &mut [Pair<S>] {
+    vectors_mut::<S>(values).as_chunks_mut().0
+}

@@ -1,0 +1,184 @@
+//! The choice of instruction set, and the pieces that vector kernels are built from.
+//!
+//! A kernel is generic over [`Lanes`] and is entered through [`dispatch`]. Everything that it calls with
+//! vectors must be `#[inline(always)]`, or it is compiled without the instruction set and is many times slower.
+
+mod buffer;
+pub(crate) mod math;
+mod product;
+mod transpose;
+
+pub(crate) use buffer::{Buffer, pairs, pairs_mut, vectors, vectors_mut};
+pub(crate) use product::{Pair, Panels, product};
+pub(crate) use transpose::transpose;
+
+use crate::{Error, Result};
+
+/// The most `f32` lanes in a vector of any instruction set.
+pub(crate) const MOST_LANES: usize = 16;
+
+/// An instruction set that this CPU was found to run.
+#[derive(Clone, Copy, Debug)]
+pub enum Isa {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(pulp::x86::V4),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(pulp::x86::V3),
+    #[cfg(target_arch = "aarch64")]
+    Neon(pulp::aarch64::Neon),
+    Scalar,
+    /// The lanes and tiles of AVX-512 in plain arithmetic, to test them on any CPU.
+    #[cfg(any(test, feature = "portable16"))]
+    Portable16,
+}
+
+/// Evaluates the body with `$simd` bound to the [`Lanes`] of `$isa`, compiled for that instruction set.
+macro_rules! dispatch {
+    ($isa:expr, |$simd:ident| $body:expr) => {
+        match $isa {
+            #[cfg(target_arch = "x86_64")]
+            $crate::Isa::Avx512($simd) => $simd.vectorize($crate::simd::once(
+                #[inline(always)]
+                || $body,
+            )),
+            #[cfg(target_arch = "x86_64")]
+            $crate::Isa::Avx2($simd) => $simd.vectorize($crate::simd::once(
+                #[inline(always)]
+                || $body,
+            )),
+            #[cfg(target_arch = "aarch64")]
+            $crate::Isa::Neon($simd) => $simd.vectorize($crate::simd::once(
+                #[inline(always)]
+                || $body,
+            )),
+            $crate::Isa::Scalar => {
+                let $simd = pulp::Scalar;
+                $body
+            }
+            #[cfg(any(test, feature = "portable16"))]
+            $crate::Isa::Portable16 => {
+                let $simd = pulp::Scalar512b;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use dispatch;
+
+/// Makes a closure `FnOnce` itself. Any other kind is called through a shim that is not always inlined.
+#[inline(always)]
+pub(crate) fn once<T, F: FnOnce() -> T>(closure: F) -> F {
+    closure
+}
+
+impl Isa {
+    /// Every instruction set that this CPU runs, fastest first.
+    pub fn available() -> Vec<Self> {
+        let candidates = [
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V4::try_new().map(Self::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V3::try_new().map(Self::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            pulp::aarch64::Neon::try_new().map(Self::Neon),
+            Some(Self::Scalar),
+            #[cfg(any(test, feature = "portable16"))]
+            Some(Self::Portable16),
+        ];
+        candidates.into_iter().flatten().collect()
+    }
+
+    pub fn named(name: &str) -> Result<Self> {
+        Self::available().into_iter().find(|isa| isa.name() == name).ok_or_else(|| {
+            let names: Vec<_> = Self::available().into_iter().map(Self::name).collect();
+            Error::Argument(format!("this CPU runs the instruction sets {}, not {name:?}", names.join(", ")))
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => "avx512",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => "avx2",
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon(_) => "neon",
+            Self::Scalar => "scalar",
+            #[cfg(any(test, feature = "portable16"))]
+            Self::Portable16 => "portable16",
+        }
+    }
+
+    /// The columns in a panel: see [`Lanes::WIDTH`].
+    pub(crate) fn width(self) -> usize {
+        fn of<S: Lanes>(_: S) -> usize {
+            S::WIDTH
+        }
+        dispatch!(self, |simd| of(simd))
+    }
+}
+
+/// What kernels need to know of an instruction set, beyond its arithmetic.
+pub(crate) trait Lanes: pulp::Simd {
+    /// The most rows in a register tile of two vectors a row: three quarters of the register file.
+    const TILE_ROWS: usize;
+    /// The columns in a panel, which is two vectors wide.
+    const WIDTH: usize = 2 * Self::F32_LANES;
+
+    /// AVX2, whose shuffles serve AVX-512 as well.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn avx2(self) -> Option<pulp::x86::V3> {
+        None
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Lanes for pulp::x86::V4 {
+    const TILE_ROWS: usize = 12;
+
+    #[inline(always)]
+    fn avx2(self) -> Option<pulp::x86::V3> {
+        Some(*self)
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Lanes for pulp::x86::V3 {
+    const TILE_ROWS: usize = 6;
+
+    #[inline(always)]
+    fn avx2(self) -> Option<pulp::x86::V3> {
+        Some(self)
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+impl Lanes for pulp::aarch64::Neon {
+    const TILE_ROWS: usize = 12;
+}
+
+impl Lanes for pulp::Scalar {
+    const TILE_ROWS: usize = 6;
+}
+
+#[cfg(any(test, feature = "portable16"))]
+impl Lanes for pulp::Scalar512b {
+    const TILE_ROWS: usize = 12;
+}
+
+/// Does nothing but multiply-adds in registers, and returns how many: timed, it gives one core's peak.
+pub fn multiply_adds(isa: Isa, rounds: usize) -> usize {
+    #[inline(always)]
+    fn spin<S: Lanes>(simd: S, rounds: usize) -> usize {
+        let half = simd.splat_f32s(std::hint::black_box(0.5));
+        let mut chains = std::hint::black_box([half; 12]);
+        for _ in 0..rounds {
+            for chain in &mut chains {
+                *chain = simd.mul_add_e_f32s(*chain, half, half);
+            }
+        }
+        std::hint::black_box(chains).len() * S::F32_LANES * rounds
+    }
+    dispatch!(isa, |simd| spin(simd, rounds))
+}

@@ -1,0 +1,128 @@
+//! The one matrix product behind densities, statistics, distances and dense layers.
+
+use super::{Buffer, Isa, Lanes};
+
+/// One row of a panel.
+pub(crate) type Pair<S> = [<S as pulp::Simd>::f32s; 2];
+
+/// A `depth` x `columns` matrix with a bias per column, cut into zero-padded panels of [`Lanes::WIDTH`] columns.
+pub(crate) struct Panels {
+    /// Each panel is its biases and then its `depth` rows.
+    values: Buffer,
+    depth: usize,
+    columns: usize,
+}
+
+/// One of the [`Panels`]. It can be either operand of [`product`].
+pub(crate) struct Panel<'a> {
+    pub bias: &'a [f32],
+    pub weights: &'a [f32],
+    /// The columns that are not padding.
+    pub columns: usize,
+}
+
+impl Panels {
+    /// `fill(column, weights)` writes one column and returns its bias. Padding has a bias of `padding`.
+    pub fn new(
+        isa: Isa,
+        depth: usize,
+        columns: usize,
+        padding: f32,
+        mut fill: impl FnMut(usize, &mut [f32]) -> f32,
+    ) -> Self {
+        let width = isa.width();
+        let mut values = Buffer::zeros(columns.next_multiple_of(width) * (depth + 1));
+        let mut weights = vec![0.0; depth];
+        for (index, panel) in values.chunks_exact_mut(width * (depth + 1)).enumerate() {
+            panel[..width].fill(padding);
+            for lane in 0..width.min(columns - index * width) {
+                panel[lane] = fill(index * width + lane, &mut weights);
+                panel[width..]
+                    .chunks_exact_mut(width)
+                    .zip(&weights)
+                    .for_each(|(row, &weight)| row[lane] = weight);
+            }
+        }
+        Self { values, depth, columns }
+    }
+
+    #[inline(always)]
+    pub fn count<S: Lanes>(&self) -> usize {
+        self.columns.div_ceil(S::WIDTH)
+    }
+
+    #[inline(always)]
+    pub fn get<S: Lanes>(&self, index: usize) -> Panel<'_> {
+        let size = S::WIDTH * (self.depth + 1);
+        let (bias, weights) = self.values[index * size..][..size].split_at(S::WIDTH);
+        Panel { bias, weights, columns: S::WIDTH.min(self.columns - index * S::WIDTH) }
+    }
+}
+
+/// For each `r < rows`, in order: `finish(state, r, start(state, r) + sum over k of a[k * stride + r] * b[k])`.
+///
+/// Each sum runs over `k` in order whatever tile it falls in, so a row's result depends on no other row.
+#[inline(always)]
+pub(crate) fn product<S: Lanes, T: ?Sized>(
+    simd: S,
+    (a, stride): (&[f32], usize),
+    rows: usize,
+    b: &[Pair<S>],
+    state: &mut T,
+    start: impl Fn(&T, usize) -> Pair<S>,
+    finish: impl Fn(&mut T, usize, Pair<S>),
+) {
+    assert!(!b.is_empty() && (b.len() - 1) * stride + rows <= a.len());
+    let mut first = 0;
+    while first < rows {
+        // A short tile cannot hide the latency of its multiply-adds, so the last two share their rows evenly.
+        let left = rows - first;
+        let height = match left {
+            _ if left <= S::TILE_ROWS => left,
+            _ if left < 2 * S::TILE_ROWS => left.div_ceil(2),
+            _ => S::TILE_ROWS,
+        };
+        macro_rules! tiles {
+            ($($height:literal)+) => {
+                match height {
+                    $($height if const { $height <= S::TILE_ROWS } => {
+                        let mut sums = [[simd.splat_f32s(0.0); 2]; $height];
+                        for r in 0..$height {
+                            sums[r] = start(state, first + r);
+                        }
+                        // SAFETY: first + height <= rows, and `a` was asserted to hold `rows` values at each k.
+                        unsafe { tile(simd, a.as_ptr().add(first), stride, b, &mut sums) };
+                        for r in 0..$height {
+                            finish(state, first + r, sums[r]);
+                        }
+                    })+
+                    _ => unreachable!(),
+                }
+            };
+        }
+        tiles!(1 2 3 4 5 6 7 8 9 10 11 12);
+        first += height;
+    }
+}
+
+/// # Safety
+/// `a[k * stride + r]` must be readable for every `k < b.len()` and `r < ROWS`.
+#[inline(always)]
+unsafe fn tile<S: Lanes, const ROWS: usize>(
+    simd: S,
+    a: *const f32,
+    stride: usize,
+    b: &[Pair<S>],
+    sums: &mut [Pair<S>; ROWS],
+) {
+    for (k, &[left, right]) in b.iter().enumerate() {
+        for r in 0..ROWS {
+            // SAFETY: k and r are in the ranges that the caller vouches for.
+            let factor = simd.splat_f32s(unsafe { *a.add(k * stride + r) });
+            sums[r] = [
+                simd.mul_add_e_f32s(factor, left, sums[r][0]),
+                simd.mul_add_e_f32s(factor, right, sums[r][1]),
+            ];
+        }
+    }
+}
