@@ -1,0 +1,40 @@
+"""Enrol people by voice, verify a claimed identity, identify who speaks and label conversations."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from spkengine.errors import SpkEngineError
+
+if TYPE_CHECKING:
+    from spkengine.audio import Audio
+    from spkengine.config import Config
+    from spkengine.engine import Engine
+    from spkengine.results import Candidate, Enrollment, Identification, Speaker, Verification
+    from spkengine.training.train import train
+
+__version__ = "0.1.0"
+__all__ = [
+    "Audio",
+    "Candidate",
+    "Config",
+    "Engine",
+    "Enrollment",
+    "Identification",
+    "Speaker",
+    "SpkEngineError",
+    "Verification",
+    "train",
+]
+
+# Each name is imported on first use, so that `spkengine.kernels` and `--help` do not wait for the rest.
+_MODULES = {"Audio": "audio", "Config": "config", "Engine": "engine", "train": "training.train"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES.get(name, 'results')}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -36,7 +36,9 @@ def validate(kind: type[OptionsT], values: Mapping[str, Any], subject: str) -> O
         for fault in error.errors():
             key = ".".join(map(str, fault["loc"]))
             if fault["type"] == "extra_forbidden" and len(fault["loc"]) == 1:
-                faults.append(f"{key!r} is not an option (there are: {', '.join(kind.model_fields) or 'none'})")
+                faults.append(
+                    f"{key!r} is not an option (there are: {', '.join(kind.model_fields) or 'none'})"
+                )
             else:
                 faults.append(f"{key}: {fault['msg']}" if key else fault["msg"])
         raise ConfigError(f"{subject}: {'; '.join(faults)}") from None
@@ -91,7 +93,9 @@ class Config(Options):
     false_accept_rate: float = Field(0.01, gt=0, lt=1)
     min_probe_seconds: float = Field(1, ge=0.2)
     min_enrolled_seconds: float = Field(5, ge=0.2)
-    keep_speech: bool | None = Field(None, description="Keep enrolment speech in the store; it remembers this")
+    keep_speech: bool | None = Field(
+        None, description="Keep enrolment speech in the store; it remembers this"
+    )
 
     @classmethod
     def load(cls, source: "Config | StrPath | None" = None, /, **settings: Any) -> Self:
@@ -107,6 +111,13 @@ class Config(Options):
         if isinstance(values.get("options"), Mapping) and isinstance(settings.get("options"), Mapping):
             settings["options"] = {**values["options"], **settings["options"]}
         return validate(cls, values | settings, subject)
+
+    @property
+    def chooses_model(self) -> bool:
+        """Whether anything is set on which voiceprints depend."""
+        return any(
+            getattr(self, key) is not None for key in ("backend", "options", "model", *FrontEnd.model_fields)
+        )
 
     def front_end(self, base: FrontEnd) -> FrontEnd:
         """`base` with the changes that this config asks for."""

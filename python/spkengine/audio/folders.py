@@ -1,8 +1,11 @@
 """Recordings in folders, as people keep them."""
 
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import cast
 
+from spkengine.audio.source import AudioInput, describe, is_single
 from spkengine.errors import AudioError
 
 SUFFIXES = frozenset(
@@ -33,6 +36,17 @@ def audio_files(folder: str | os.PathLike[str]) -> list[Path]:
         paths = (Path(parent, name) for name in files if not is_hidden(name))
         found += [path for path in paths if path.suffix.lower() in SUFFIXES]
     return sorted(found)
+
+
+def recordings(audio: AudioInput | Iterable[AudioInput]) -> Iterator[AudioInput]:
+    """One recording or many, with each folder replaced by the recordings in it."""
+    for one in cast(Iterable[AudioInput], [audio] if is_single(audio) else audio):
+        if not isinstance(one, str | os.PathLike) or not os.path.isdir(one):  # noqa: PTH112 - it never raises
+            yield one
+        elif files := audio_files(one):
+            yield from files
+        else:
+            raise AudioError(f"the folder {describe(one)} has no recordings")
 
 
 def speaker_folders(folder: str | os.PathLike[str]) -> dict[str, list[Path]]:

@@ -94,7 +94,9 @@ def _source_blocks(audio: object) -> Iterator[Block]:
         raise AudioError("the file is open as text: open it with mode 'rb'")
     if isinstance(audio, np.ndarray | list | tuple):
         raise AudioError("bare samples have no rate: pass Audio(samples, sample_rate)")
-    if not isinstance(audio, str | os.PathLike | bytes | bytearray | memoryview) and not hasattr(audio, "read"):
+    if not isinstance(audio, str | os.PathLike | bytes | bytearray | memoryview) and not hasattr(
+        audio, "read"
+    ):
         raise AudioError(f"audio is a path, bytes, a binary file or Audio, not {type(audio).__name__}")
     from spkengine.audio.decode import decode  # PyAV is slow to import, and samples do not need it.
 

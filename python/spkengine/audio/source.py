@@ -1,7 +1,7 @@
 """The forms in which audio can be given."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -62,6 +62,13 @@ class Audio:
 
 AudioInput = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Audio
 """A path, a file's bytes, an open binary file, or samples with their rate."""
+
+
+def is_single(audio: object) -> bool:
+    """Whether `audio` is meant as one recording, not as a collection of them."""
+    if isinstance(audio, str | bytes | bytearray | memoryview | np.ndarray) or hasattr(audio, "read"):
+        return True
+    return not isinstance(audio, Iterable)
 
 
 def describe(audio: AudioInput) -> str:

@@ -110,7 +110,7 @@ class Backend(Plugin, ABC):
 
     @abstractmethod
     def enroll(self, utterances: Sequence[Frames]) -> Arrays:
-        """Make one speaker's voiceprint, from 0.2 s to ten minutes of speech in all."""
+        """Make one speaker's voiceprint, from 0.2 s to five minutes of speech in all."""
 
     def merge(self, voiceprints: Sequence[Arrays], seconds: Sequence[float]) -> Arrays | None:
         """Join one speaker's voiceprints, so that speech can be added in a store that keeps none."""

@@ -1,0 +1,3 @@
+from spkengine.cli import main
+
+main()

@@ -1,0 +1,21 @@
+"""The plugins that come with spkengine, offered through the same hooks as any other."""
+
+from spkengine.builtin.features import Fbank, Lpc, Lpcc, Mfcc
+from spkengine.builtin.gate import Gate
+from spkengine.builtin.gmm_ubm import GmmUbm
+from spkengine.plugin import Backend, Feature, Vad, hookimpl
+
+
+@hookimpl
+def spkengine_vads() -> list[type[Vad]]:
+    return [Gate]
+
+
+@hookimpl
+def spkengine_features() -> list[type[Feature]]:
+    return [Mfcc, Fbank, Lpc, Lpcc]
+
+
+@hookimpl
+def spkengine_backends() -> list[type[Backend]]:
+    return [GmmUbm]

@@ -1,0 +1,5 @@
+"""The `spkengine` command: a thin layer over the public engine."""
+
+from spkengine.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,54 @@
+"""The commands under one name, and the exit code for errors."""
+
+import sys
+import traceback
+from typing import Annotated
+
+import typer
+
+import spkengine
+from spkengine.cli import demo, models, people, plugins, recognize
+from spkengine.cli.output import ERROR, report_error
+
+PANELS = {
+    "Recognise": [people.enroll, recognize.verify, recognize.identify, demo.demo],
+    "Store": [people.speakers, people.rename, people.remove, people.rebuild],
+    "Models and plugins": [models.train, plugins.plugins],
+}
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for panel, commands in PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"spkengine {spkengine.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Enrol people by voice, verify a claimed identity, identify who speaks and label conversations."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(
+                errors="backslashreplace"
+            )  # A terminal that lacks a name's script must not stop a command.
+    try:
+        app(arguments, prog_name="spkengine")
+    except spkengine.SpkEngineError as error:
+        report_error(str(error), as_json="--json" in arguments)
+        sys.exit(ERROR)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(ERROR)  # Python's own code, 1, would read as a rejected claim.

@@ -1,0 +1,38 @@
+"""The commands that make models."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import spkengine
+from spkengine.cli import options as o
+from spkengine.cli import output
+
+
+def train(
+    folder: Annotated[Path, Argument(help="A sub-folder of recordings for each speaker.")],
+    out: Annotated[Path, Option(help="The model file to write.")] = Path("model.safetensors"),
+    noise: Annotated[Path | None, Option(metavar="DIR", help="Noises to mix into the speech.")] = None,
+    impulses: Annotated[
+        Path | None, Option(metavar="DIR", help="Impulse responses to play it through.")
+    ] = None,
+    store: o.Store = None,
+    config: o.ConfigFile = None,
+    backend: o.Backend = None,
+    option: o.BackendOptions = None,
+    feature: o.Features = None,
+    vad: o.Vad = None,
+    as_json: o.Json = False,
+) -> None:
+    """Build and calibrate a model. Use it with `enroll --model` or `rebuild --model`."""
+    chosen = o.load_config(config, backend, option, feature, vad)
+    with output.progress_bar() as progress:
+        model = spkengine.train(folder, config=chosen, noise=noise, impulses=impulses, progress=progress)
+    model.save(out)
+    if as_json:
+        typer.echo(json.dumps({"file": str(out), **model.card}))
+    else:
+        output.say(f"Wrote {out}")

@@ -1,0 +1,107 @@
+"""The options that several commands share, and what they amount to."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from spkengine.errors import ConfigError
+
+if TYPE_CHECKING:
+    from spkengine import Config, Engine
+
+_MODEL = "Backend and front end"
+
+Store = Annotated[
+    Path | None,
+    Option(
+        "--store",
+        envvar="SPKENGINE_STORE",
+        help="The store; by default, one in your data folder.",
+        readable=False,
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object per line.")]
+Channel = Annotated[int | None, Option("--channel", help="Listen to this channel alone, counted from 0.")]
+Rate = Annotated[
+    float | None,
+    Option("--false-accept-rate", help="The chance that a stranger gets through.", show_default="0.01"),
+]
+Threshold = Annotated[float | None, Option("--threshold", help="Decide by this score, not by a rate.")]
+ConfigFile = Annotated[
+    Path | None, Option("--config", envvar="SPKENGINE_CONFIG", help="A TOML file of settings.")
+]
+Backend = Annotated[str | None, Option("--backend", help="See `spkengine plugins`.", rich_help_panel=_MODEL)]
+BackendOptions = Annotated[
+    list[str] | None,
+    Option("--option", "-o", metavar="KEY=VALUE", help="An option of the backend.", rich_help_panel=_MODEL),
+]
+Features = Annotated[
+    list[str] | None,
+    Option(
+        "--feature", metavar="NAME[,KEY=VALUE]", help="Repeat it to stack features.", rich_help_panel=_MODEL
+    ),
+]
+Vad = Annotated[
+    str | None,
+    Option("--vad", metavar="NAME[,KEY=VALUE]", help="The voice activity detector.", rich_help_panel=_MODEL),
+]
+ModelFile = Annotated[
+    Path | None, Option("--model", help="A model file from `train` or `calibrate`.", rich_help_panel=_MODEL)
+]
+
+
+def store_path(store: Path | None) -> Path:
+    if store:
+        return store
+    from platformdirs import user_data_path
+
+    return user_data_path("spkengine", appauthor=False) / "voices.db"
+
+
+def open_engine(
+    store: Path | None, config: "Config | Path | None" = None, *, create: bool = False
+) -> "Engine":
+    from spkengine import Engine
+
+    return Engine.open(store_path(store), config=config, create=create)
+
+
+def load_config(
+    file: Path | None,
+    backend: str | None,
+    options: list[str] | None,
+    features: list[str] | None,
+    vad: str | None,
+    **settings: Any,
+) -> "Config":
+    from spkengine import Config
+
+    return Config.load(
+        file,
+        backend=backend,
+        options=_assignments(options) if options else None,
+        features=[_choice(feature) for feature in features] if features else None,
+        vad=_choice(vad) if vad else None,
+        **settings,
+    )
+
+
+def _choice(text: str) -> dict[str, Any]:
+    name, *options = text.split(",")
+    return {"name": name.strip(), "options": _assignments(options)}
+
+
+def _assignments(texts: list[str]) -> dict[str, Any]:
+    """Values stay text, which the plugin's config converts, except for JSON lists, objects and null."""
+    values = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not equals:
+            raise ConfigError(f"an option is written KEY=VALUE, not {text!r}")
+        try:
+            values[key] = json.loads(value) if value == "null" or value.startswith(("[", "{")) else value
+        except ValueError as error:
+            raise ConfigError(f"the value of {key} is not valid JSON: {error}") from None
+    return values

@@ -1,0 +1,111 @@
+"""Results on a terminal. Users' text is never read as markup or as a control code."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from spkengine.jobs import Progress
+    from spkengine.results import Enrollment, Identification, Result, Verification
+
+ERROR = 2
+
+_VERDICTS = {
+    "accept": ("ACCEPTED", "green"),
+    "reject": ("REJECTED", "red"),
+    "identified": ("IDENTIFIED", "green"),
+    "unknown": ("UNKNOWN", "red"),
+    "inconclusive": ("INCONCLUSIVE", "yellow"),
+}
+_ESCAPED = {code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))}
+
+
+def plain(text: object) -> str:
+    return str(text).translate(_ESCAPED)
+
+
+def say(text: str) -> None:
+    typer.echo(plain(text))
+
+
+def say_json(result: "Result") -> None:
+    typer.echo(result.to_json().encode())  # JSON is UTF-8, whatever the terminal's encoding.
+
+
+def warn(message: str) -> None:
+    typer.echo(f"  {typer.style('warning:', 'yellow')} {plain(message)}")
+
+
+def report_error(message: str, *, as_json: bool = False) -> None:
+    typer.echo(f"{typer.style('error:', 'red', bold=True)} {plain(message)}", err=True)
+    if as_json:
+        typer.echo(json.dumps({"error": message}))
+
+
+def show_decision(result: "Verification | Identification", *, subject: str | None = None) -> None:
+    word, colour = _VERDICTS[result.decision]
+    verdict = typer.style(word, colour, bold=True) + (f" {plain(result.name)}" if result.name else "")
+    typer.echo(f"{plain(subject) + ': ' if subject else ''}{verdict}: {plain(result.reason)}")
+    for rank, candidate in enumerate(getattr(result, "candidates", ()), 1):
+        say(f"  {rank}. {candidate.score:6.2f}  {candidate.name}")
+
+
+def show_enrollment(result: "Enrollment") -> None:
+    filled = int(20 * result.fraction)
+    if result.fraction == 1:
+        advice = "ready"
+    else:
+        missing = f"{result.recommended_seconds - result.speech_seconds:.0f} s more"
+        advice = (
+            f"ready; {missing} is recommended" if result.ready else f"too little to decide by; add {missing}"
+        )
+    say(
+        f"{result.name}: [{'#' * filled}{'.' * (20 - filled)}] {result.speech_seconds:.1f} s of speech, {advice}"
+    )
+    for warning in result.warnings:
+        warn(warning)
+
+
+def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.box import SIMPLE_HEAD
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(column, overflow="fold") for column in columns), box=SIMPLE_HEAD, show_edge=False)
+    for row in rows:
+        table.add_row(
+            *(Text("\n".join(map(plain, str("" if cell is None else cell).split("\n")))) for cell in row)
+        )
+    Console(width=None if sys.stdout.isatty() else 400).print(table)
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    """A bar for each stage on standard error, or a line for each where that is no terminal."""
+    stages: dict[str, int] = {}
+    if not sys.stderr.isatty():
+
+        def announce(stage: str, done: int, total: int) -> None:
+            if stage not in stages:
+                stages[stage] = total
+                typer.echo(f"{plain(stage)}...", err=True)
+
+        yield announce
+        return
+
+    from rich.console import Console
+    from rich.progress import Progress, TaskID
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+
+        def update(stage: str, done: int, total: int) -> None:
+            if stage not in stages:
+                stages[stage] = bars.add_task(stage)
+            bars.update(TaskID(stages[stage]), completed=done, total=total)
+
+        yield update

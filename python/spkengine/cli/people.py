@@ -1,0 +1,122 @@
+"""The commands that change or list who is in a store."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from spkengine.cli import options as o
+from spkengine.cli import output
+from spkengine.errors import ArgumentError
+
+
+def enroll(
+    name: Annotated[str | None, Argument(help="Who speaks.")] = None,
+    files: Annotated[
+        list[Path] | None, Argument(help="Recordings, or folders of them.", readable=False)
+    ] = None,
+    folders: Annotated[
+        Path | None, Option(metavar="DIR", help="Enrol one person for each sub-folder.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Skip the check that it is the same person.")] = False,
+    afresh: Annotated[bool, Option("--afresh", help="Drop the person's earlier speech.")] = False,
+    keep_speech: Annotated[
+        bool | None, Option(help="Keep the speech, which `rebuild` needs. The store remembers this.")
+    ] = None,
+    channel: o.Channel = None,
+    store: o.Store = None,
+    config: o.ConfigFile = None,
+    backend: o.Backend = None,
+    option: o.BackendOptions = None,
+    feature: o.Features = None,
+    vad: o.Vad = None,
+    model: o.ModelFile = None,
+    as_json: o.Json = False,
+) -> None:
+    """Add recordings to a person. 20 s of speech is recommended."""
+    if (name or afresh) if folders else not files:
+        raise ArgumentError(
+            "give a name and recordings (spkengine enroll NAME FILE...), or only --folders DIR"
+        )
+    chosen = o.load_config(config, backend, option, feature, vad, model=model, keep_speech=keep_speech)
+    with o.open_engine(store, chosen, create=True) as engine:
+        if folders:
+            with output.progress_bar() as progress:
+                results = engine.enroll_folders(folders, channel=channel, force=force, progress=progress)
+        else:
+            results = [engine.enroll(name or "", files or [], channel=channel, force=force, afresh=afresh)]
+    for result in results:
+        if result.error:
+            output.report_error(f"{result.name}: {result.error}")
+        if as_json:
+            output.say_json(result)
+        elif not result.error:
+            output.show_enrollment(result)
+    if any(result.error for result in results):
+        raise Exit(output.ERROR)
+
+
+def speakers(store: o.Store = None, as_json: o.Json = False) -> None:
+    """List who is enrolled."""
+    with o.open_engine(store) as engine:
+        people = engine.speakers()
+    if as_json:
+        for person in people:
+            output.say_json(person)
+    elif people:
+        output.show_table(
+            ["Name", "Speech", "Clips", "Ready", "Enrolled"],
+            [
+                [
+                    one.name,
+                    f"{one.speech_seconds:.1f} s",
+                    one.clips,
+                    "yes" if one.ready else "no",
+                    one.enrolled_at.date(),
+                ]
+                for one in people
+            ],
+        )
+    else:
+        output.say("Nobody is enrolled. Start with: spkengine enroll NAME FILE...")
+
+
+def rename(name: str, new_name: str, store: o.Store = None, as_json: o.Json = False) -> None:
+    """Change a person's name."""
+    with o.open_engine(store) as engine:
+        person = engine.rename(name, new_name)
+    if as_json:
+        output.say_json(person)
+    else:
+        output.say(f"Renamed {name} to {person.name}")
+
+
+def remove(name: str, store: o.Store = None, as_json: o.Json = False) -> None:
+    """Erase a person's name, speech and voiceprints."""
+    with o.open_engine(store) as engine:
+        person = engine.remove(name)
+    if as_json:
+        output.say_json(person)
+    else:
+        output.say(f"Removed {person.name}")
+
+
+def rebuild(
+    store: o.Store = None,
+    config: o.ConfigFile = None,
+    backend: o.Backend = None,
+    option: o.BackendOptions = None,
+    feature: o.Features = None,
+    vad: o.Vad = None,
+    model: o.ModelFile = None,
+    as_json: o.Json = False,
+) -> None:
+    """Enrol everyone again from their stored speech, with another backend or model."""
+    chosen = o.load_config(config, backend, option, feature, vad, model=model)
+    with o.open_engine(store) as engine, output.progress_bar() as progress:
+        people, backend = engine.rebuild(config=chosen, progress=progress), engine.backend
+    if as_json:
+        for person in people:
+            output.say_json(person)
+    else:
+        output.say(f"Rebuilt {len(people):,} {'person' if len(people) == 1 else 'people'} with {backend}")

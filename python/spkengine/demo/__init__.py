@@ -1,0 +1,19 @@
+"""Synthetic sample voices, and a throw-away store with them enrolled."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from spkengine.engine import Engine
+
+SAMPLES = Path(__file__).with_name("samples")
+"""`enroll/<name>/` holds each sample person's speech, and `probes/` other clips of them and of a stranger."""
+
+
+@contextmanager
+def sample_engine() -> Iterator[Engine]:
+    with tempfile.TemporaryDirectory(prefix="spkengine-demo-") as folder:
+        with Engine.open(Path(folder, "demo.db")) as engine:
+            engine.enroll_folders(SAMPLES / "enroll")
+            yield engine

@@ -1,0 +1,5 @@
+"""Enrol, verify and identify."""
+
+from spkengine.engine.engine import Engine
+
+__all__ = ["Engine"]

@@ -1,0 +1,230 @@
+"""Adding speech to a person: hear it, check that it is theirs, and store it whole or not at all."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from spkengine import names
+from spkengine.arrays import Samples
+from spkengine.audio import AudioInput, blocks, describe, quality
+from spkengine.config import Config
+from spkengine.engine import decisions
+from spkengine.engine.roster import Group, Lineup, Roster
+from spkengine.errors import ArgumentError, EnrollmentError, NoSpeechError, WrongSpeakerError
+from spkengine.model.recognizer import ENROLL_SECONDS, Recognizer, Voiceprints
+from spkengine.pipeline.bands import Band
+from spkengine.pipeline.listener import LEAST_SECONDS
+from spkengine.pipeline.pieces import Piece, band_of, mean_over, opening, spread
+from spkengine.results import Enrollment
+from spkengine.store import Clip, SpeakerRow, Store, blobs
+
+_CHECK_SECONDS = 20  # How much of a clip is enough to tell whose it is.
+_LOOK_ALIKE_RATE = 0.001
+_NOISY_DB = 15
+
+
+@dataclass(frozen=True)
+class Heard:
+    """One recording. `speech_seconds` counts all of it, and `pieces` may be only a part."""
+
+    source: str
+    digest: bytes
+    speech_seconds: float
+    pieces: list[Piece]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Enroller:
+    store: Store
+    roster: Roster
+    config: Config
+
+    def enroll(
+        self,
+        name: str,
+        audio: Iterable[AudioInput],
+        *,
+        channel: int | None,
+        force: bool,
+        afresh: bool = False,
+    ) -> Enrollment:
+        name = names.clean(name)
+        heard = _hear_all(self.roster.recognizer(), audio, channel)
+        # The maths runs outside any transaction, so a change from elsewhere meanwhile means doing it again.
+        while not (result := self._attempt(name, heard, force, afresh)):
+            pass
+        return result
+
+    def _attempt(self, name: str, heard: Sequence[Heard], force: bool, afresh: bool) -> Enrollment | None:
+        with self.store.transaction():
+            recognizer, state, stored = self.roster.recognizer(), self.store.state(), self.store.find(name)
+            speaker = None if afresh else stored
+            known = self.store.digests(speaker.id) if speaker else set()
+            before = self.store.voiceprints(speaker.id) if speaker else {}
+        new, warnings = _sort_out(heard, known)
+        if speaker and not new:
+            return self._progress(speaker, 0, warnings)
+        if not force:
+            self._check_same_person(recognizer, name, speaker, before, new)
+
+        pieces = [piece for clip in new for piece in clip.pieces]
+        if speaker and speaker.speech_kept:
+            everything = self.store.pieces(speaker.id) + pieces
+            voiceprints = recognizer.enroll(spread(everything, lambda piece: piece.seconds, ENROLL_SECONDS))
+        else:
+            voiceprints = _merge(recognizer, before, recognizer.enroll(pieces))
+        if not voiceprints:
+            raise NoSpeechError(f"the VAD found no speech in {new[0].source}: nothing was enrolled")
+        twin = None if speaker else self._look_alike(name, pieces)
+        if twin:
+            warnings.append(f"this voice sounds like {twin}, who is already enrolled")
+        clips = [
+            Clip(
+                clip.digest,
+                clip.speech_seconds,
+                [blobs.write_piece(p) for p in clip.pieces if state.keep_speech],
+            )
+            for clip in new
+        ]
+
+        with self.store.transaction(write=True):
+            if self.store.state()[1:] != state[1:] or self.store.find(name) != stored:
+                return None
+            if stored and afresh:
+                self.store.forget_speech(stored.id)
+            speaker = self.store.add(name, clips, voiceprints)
+        return self._progress(speaker, sum(clip.speech_seconds for clip in new), warnings, twin)
+
+    def _check_same_person(
+        self,
+        recognizer: Recognizer,
+        name: str,
+        speaker: SpeakerRow | None,
+        before: Voiceprints,
+        new: Sequence[Heard],
+    ) -> None:
+        """Compare each clip with what is enrolled or, while that is too little, with the first of the clips."""
+        reference = f"the speech enrolled as {name}"
+        if not speaker or speaker.speech_seconds < self.config.min_enrolled_seconds:
+            lead, seconds = 0, 0.0
+            while lead < len(new) and seconds < self.config.min_enrolled_seconds:
+                lead, seconds = lead + 1, seconds + new[lead].speech_seconds
+            if lead == len(new):
+                return
+            before = recognizer.enroll([piece for clip in new[:lead] for piece in clip.pieces])
+            reference, new = new[0].source, new[lead:]
+        for clip in new:
+            pieces = opening(clip.pieces, _CHECK_SECONDS)
+            band: Band = band_of(pieces) if "wide" in before else "narrow"
+            scorer = recognizer.scorer(band)
+            if not scorer.calibration or band not in before:
+                continue
+            seconds, scores = Lineup(
+                recognizer, {band: Group([name], [0], scorer.pack([before[band]]))}
+            ).score(pieces)
+            if scores is None or seconds < self.config.min_probe_seconds:
+                continue
+            if scores[0] < scorer.calibration.mismatch_score:
+                raise WrongSpeakerError(
+                    f"{clip.source} sounds like somebody else than {reference} (score {scores[0]:.2f}): "
+                    "nothing was enrolled. If it is the same person, enrol it by force (--force, force=True)"
+                )
+
+    def _look_alike(self, name: str, pieces: Sequence[Piece]) -> str | None:
+        pieces = opening(pieces, _CHECK_SECONDS / 2)
+        lineup = self.roster.lineup(band_of(pieces))
+        if lineup.lowest_rate is None:
+            return None
+        policy = decisions.Policy.of(self.config, _LOOK_ALIKE_RATE, None)
+        twin = decisions.identify(lineup, pieces, policy, 1, None).name
+        return None if twin is None or names.key(twin) == names.key(name) else twin
+
+    def _progress(
+        self, speaker: SpeakerRow, added: float, warnings: list[str], twin: str | None = None
+    ) -> Enrollment:
+        return Enrollment(
+            name=speaker.name,
+            speech_seconds=speaker.speech_seconds,
+            added_seconds=round(added, 2),
+            ready=speaker.speech_seconds >= self.config.min_enrolled_seconds,
+            clips=speaker.clips,
+            warnings=tuple(warnings),
+            sounds_like=twin,
+        )
+
+
+def _hear_all(recognizer: Recognizer, audio: Iterable[AudioInput], channel: int | None) -> list[Heard]:
+    """Hear each recording, holding no more of them all than one voiceprint can use."""
+    heard: list[Heard] = []
+
+    def pieces() -> Iterator[tuple[int, Piece]]:
+        for index, one in enumerate(audio):
+            clip = _hear(recognizer, one, channel)
+            repeated = any(clip.digest == other.digest for other in heard)
+            heard.append(replace(clip, pieces=[]))
+            if clip.speech_seconds >= LEAST_SECONDS and not repeated:
+                yield from ((index, piece) for piece in clip.pieces)
+
+    for index, piece in spread(pieces(), lambda item: item[1].seconds, ENROLL_SECONDS):
+        heard[index].pieces.append(piece)
+    if not heard:
+        raise ArgumentError("there is no audio to enrol")
+    if not any(clip.pieces for clip in heard):
+        where = heard[0].source if len(heard) == 1 else f"any of the {len(heard)} recordings"
+        raise NoSpeechError(f"no speech was heard in {where}: nothing was enrolled")
+    return heard
+
+
+def _hear(recognizer: Recognizer, audio: AudioInput, channel: int | None) -> Heard:
+    digest, seconds, source = hashlib.sha256(), 0.0, describe(audio)
+
+    def digested() -> Iterator[Samples]:
+        for block in blocks(audio, channel=channel):
+            digest.update(block.data)
+            yield block
+
+    def counted() -> Iterator[Piece]:
+        nonlocal seconds
+        for piece in recognizer.listener.pieces(digested()):
+            seconds += piece.speech_seconds
+            yield piece
+
+    pieces = spread(counted(), lambda piece: piece.seconds, ENROLL_SECONDS)
+    return Heard(source, digest.digest(), round(seconds, 2), pieces, list(_warnings(source, pieces)))
+
+
+def _warnings(source: str, pieces: Sequence[Piece]) -> Iterator[str]:
+    if mean_over(pieces, lambda piece: quality.is_clipped(piece.samples)) > 0.5:
+        yield f"{source} is clipped: turn the input level down, or move back from the microphone"
+    if pieces and (snr := mean_over(pieces, lambda piece: piece.snr_db)) < _NOISY_DB:
+        yield f"{source} is noisy (the speech is {snr:.0f} dB above the noise): a quieter place will do better"
+    if band_of(pieces) == "narrow":
+        yield f"{source} is of telephone quality: add a wideband recording if you can"
+
+
+def _sort_out(heard: Sequence[Heard], known: set[bytes]) -> tuple[list[Heard], list[str]]:
+    """The recordings that add something, and what there is to say of them all."""
+    new, warnings = [], []
+    for clip in heard:
+        if clip.speech_seconds < LEAST_SECONDS:
+            warnings.append(f"no speech was heard in {clip.source}, so it was left out")
+        elif clip.digest in known:
+            warnings.append(f"{clip.source} is already enrolled, and counts once")
+        else:
+            known.add(clip.digest)
+            new.append(clip)
+            warnings += clip.warnings
+    return new, warnings
+
+
+def _merge(recognizer: Recognizer, before: Voiceprints, added: Voiceprints) -> Voiceprints:
+    merged = before | added
+    for band in before.keys() & added.keys():
+        if not (voiceprint := recognizer.scorer(band).merge([before[band], added[band]])):
+            raise EnrollmentError(
+                f"this person's speech was not kept, and the backend {recognizer.model.recipe.backend.name!r} "
+                "cannot add to a voiceprint without it: enrol all their recordings afresh (--afresh, afresh=True)"
+            )
+        merged[band] = voiceprint
+    return merged

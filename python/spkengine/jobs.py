@@ -1,0 +1,74 @@
+"""Long work: reporting on it, spreading it over threads, and stopping it."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
+
+from spkengine import kernels
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+Progress = Callable[[str, int, int], None]
+"""Called with what is being done, how many steps of it are finished, and how many there are."""
+
+_stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
+
+
+class Cancelled(BaseException):
+    """The caller asked for the work to stop. Like `KeyboardInterrupt`, it passes `except Exception`."""
+
+
+@contextmanager
+def cancellable(stop: threading.Event) -> Iterator[None]:
+    """Make engine calls in this block raise `Cancelled` soon after another thread sets `stop`."""
+    token = _stops.set((*_stops.get(), stop))
+    try:
+        yield
+    finally:
+        _stops.reset(token)
+
+
+def checkpoint() -> None:
+    if any(stop.is_set() for stop in _stops.get()):
+        raise Cancelled
+
+
+def parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on all threads: in order, and only a few items ahead of the reader."""
+    stop, threads = threading.Event(), kernels.threads()
+
+    def step(item: T) -> R:
+        with cancellable(stop):
+            checkpoint()
+            return work(item)
+
+    if threads == 1:
+        yield from map(step, items)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pending: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            for item in items:
+                pending.append(pool.submit(copy_context().run, step, item))
+                if len(pending) > 4 * threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            stop.set()
+
+
+def tracked(work: Callable[[T], R], items: Sequence[T], stage: str, progress: Progress | None) -> Iterator[R]:
+    """`parallel`, reporting each finished item as a step of `stage`."""
+    if progress:
+        progress(stage, 0, len(items))
+    for done, result in enumerate(parallel(work, items), 1):
+        if progress:
+            progress(stage, done, len(items))
+        yield result

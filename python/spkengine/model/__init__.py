@@ -1,0 +1,1 @@
+"""Models: what they are made of, their files, and scoring with them."""

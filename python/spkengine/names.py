@@ -1,0 +1,48 @@
+"""People's names: how they are shown, and when two spellings are one person."""
+
+import difflib
+import os
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from spkengine.errors import ArgumentError, UnknownSpeakerError
+from spkengine.limits import MAX_NAME_LENGTH
+
+# Controls, line breaks, lone surrogates, and the overrides that would reorder the text around a name.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def clean(name: object) -> str:
+    """`name` as it is stored and shown: composed, and without outer spaces."""
+    if not isinstance(name, str):
+        hint = ": give the name first, then the audio" if isinstance(name, bytes | os.PathLike) else ""
+        raise ArgumentError(f"a name is text, not {type(name).__name__}{hint}")
+    if len(name) > MAX_NAME_LENGTH:
+        raise ArgumentError(f"a name has at most {MAX_NAME_LENGTH} characters, not {len(name):,}")
+    if _CONTROL.search(name):
+        raise ArgumentError(f"the name {name!r} has a control character")
+    if not fold(name):
+        raise ArgumentError("a name cannot be empty")
+    return unicodedata.normalize("NFC", name).strip()
+
+
+def fold(text: str) -> str:
+    """What is left of `text` without differences of case, Unicode form, spacing and invisible marks."""
+    if not text.isascii():
+        visible = "".join(char for char in text if unicodedata.category(char) != "Cf")
+        text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", visible).casefold())
+    return " ".join(text.casefold().split())
+
+
+def key(name: object) -> str:
+    """The same for all spellings of one person's name."""
+    return fold(clean(name))
+
+
+def unknown(name: str, enrolled: Iterable[str]) -> UnknownSpeakerError:
+    by_key = {fold(other): other for other in enrolled}
+    near = " or ".join(repr(by_key[match]) for match in difflib.get_close_matches(fold(name), by_key))
+    return UnknownSpeakerError(
+        f"nobody named {name!r} is enrolled" + (f"; did you mean {near}?" if near else "")
+    )

@@ -1,0 +1,1 @@
+"""From audio to the frames that a backend sees."""

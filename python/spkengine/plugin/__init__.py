@@ -1,0 +1,29 @@
+"""All that a plugin needs, besides `spkengine.kernels`."""
+
+from spkengine.arrays import SAMPLE_RATE, TICK, Arrays, Frames, Mask, Samples, Scores
+from spkengine.config import Choice, FrontEnd, Options
+from spkengine.plugin.contracts import Backend, Feature, Framing, Plugin, TrainingSet, TrainingSpeaker, Vad
+from spkengine.plugin.hooks import hookimpl
+from spkengine.plugin.vectors import VectorBackend
+
+__all__ = [
+    "SAMPLE_RATE",
+    "TICK",
+    "Arrays",
+    "Backend",
+    "Choice",
+    "Feature",
+    "Frames",
+    "Framing",
+    "FrontEnd",
+    "Mask",
+    "Options",
+    "Plugin",
+    "Samples",
+    "Scores",
+    "TrainingSet",
+    "TrainingSpeaker",
+    "Vad",
+    "VectorBackend",
+    "hookimpl",
+]

@@ -1,0 +1,84 @@
+"""Calls into plugins. What fails or breaks its contract becomes a `PluginError` that names the plugin."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from spkengine import kernels
+from spkengine.arrays import TICK, Arrays, Frames, Mask, Samples, Scores
+from spkengine.errors import ArgumentError, PluginError, SpkEngineError
+from spkengine.plugin.contracts import Backend, Feature, Framing, Plugin, TrainingSet, Vad
+
+R = TypeVar("R")
+
+
+def call(plugin: Plugin | type[Plugin], method: Callable[..., R], *arguments: Any) -> R:
+    try:
+        return method(*arguments)
+    except Exception as error:
+        if isinstance(error, SpkEngineError) and not isinstance(error, ArgumentError):
+            raise
+        failure = f"{type(error).__name__}: {error}"
+        raise PluginError(f"the plugin {plugin.name!r} failed in {method.__name__} ({failure})") from error
+
+
+def detect(vad: Vad, samples: Samples) -> Mask:
+    mask = _numbers(vad, "detect", call(vad, vad.detect, samples), (len(samples) // TICK,))
+    if mask.dtype != bool:
+        raise PluginError(f"the plugin {vad.name!r} returned {mask.dtype} from detect, not booleans")
+    return mask
+
+
+def extract(feature: Feature, samples: Samples, framing: Framing) -> Frames:
+    rows = kernels.frame_count(
+        len(samples), framing.sample_rate, frame_ms=framing.frame_ms, shift_ms=framing.shift_ms
+    )
+    frames = _numbers(feature, "extract", call(feature, feature.extract, samples, framing), (rows, None))
+    return frames.astype(np.float32, copy=False)
+
+
+def train(backend: Backend, speakers: TrainingSet) -> Arrays:
+    return _arrays(backend, "train", call(backend, backend.train, speakers))
+
+
+def enroll(backend: Backend, utterances: Sequence[Frames]) -> Arrays:
+    return _arrays(backend, "enroll", call(backend, backend.enroll, utterances))
+
+
+def merge(backend: Backend, voiceprints: Sequence[Arrays], seconds: Sequence[float]) -> Arrays | None:
+    merged = call(backend, backend.merge, voiceprints, seconds)
+    return None if merged is None else _arrays(backend, "merge", merged)
+
+
+def score(backend: Backend, probes: Any, gallery: Any, shape: tuple[int, int]) -> Scores:
+    return _numbers(backend, "score", call(backend, backend.score, probes, gallery), shape).astype(np.float64)
+
+
+def _arrays(plugin: Plugin, method: str, result: object) -> Arrays:
+    if not isinstance(result, Mapping) or not all(
+        isinstance(key, str) and key.isidentifier() for key in result
+    ):
+        raise PluginError(
+            f"the plugin {plugin.name!r} must return from {method} a dict of arrays under plain names"
+        )
+    return {key: _numbers(plugin, method, value, None).copy() for key, value in result.items()}
+
+
+def _numbers(
+    plugin: Plugin, method: str, result: object, shape: tuple[int | None, ...] | None
+) -> np.ndarray[Any, Any]:
+    """`result` as a finite array of `shape`, in which `None` stands for any size."""
+    array = call(plugin, np.asarray, result)
+    if array.dtype.kind not in "biuf":
+        fault = f"{type(result).__name__}, not an array of numbers,"
+    elif shape and (
+        array.ndim != len(shape)
+        or any(size not in (None, got) for size, got in zip(shape, array.shape, strict=True))
+    ):
+        fault = f"the shape {array.shape}, not {str(shape).replace('None', 'any')},"
+    elif array.dtype.kind == "f" and not np.isfinite(array).all():
+        fault = "NaN or infinity"
+    else:
+        return array
+    raise PluginError(f"the plugin {plugin.name!r} returned {fault} from {method}")

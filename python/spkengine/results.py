@@ -1,0 +1,99 @@
+"""What the engine answers. Results are frozen, and `to_json` gives the same fields as `--json`."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, computed_field
+
+RECOMMENDED_SECONDS = 20.0
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def to_json(self) -> str:
+        return self.model_dump_json()
+
+
+class Speaker(Result):
+    """An enrolled person. `ready` says that there is enough speech for decisions."""
+
+    name: str
+    speech_seconds: float
+    ready: bool
+    clips: int
+    enrolled_at: datetime
+    age: int | None = None
+    sex: str | None = None
+    has_avatar: bool = False
+
+
+class Enrollment(Result):
+    """How far a person's enrolment has come. `speech_seconds` is net speech, over all their clips."""
+
+    name: str
+    speech_seconds: float
+    added_seconds: float
+    ready: bool
+    clips: int
+    recommended_seconds: float = RECOMMENDED_SECONDS
+    warnings: tuple[str, ...] = ()
+    sounds_like: str | None = None
+    """Somebody already enrolled whom a new person's voice matches."""
+    error: str | None = None
+    """Only from `enroll_folders`: why nothing was added to this person."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def fraction(self) -> float:
+        """Progress toward the recommended speech, from 0 to 1."""
+        return min(self.speech_seconds / self.recommended_seconds, 1)
+
+
+class Judgement(Result):
+    """What `verify` and `identify` have in common. Higher scores mean more alike."""
+
+    reason: str
+    score: float | None = None
+    threshold: float | None = None
+    false_accept_rate: float | None = None
+    """The rate that set the threshold, unless the threshold was given."""
+    speech_seconds: float = 0
+
+
+class Verification(Judgement):
+    """The answer to a claim. It is true only if the claim is accepted."""
+
+    name: str
+    decision: Literal["accept", "reject", "inconclusive"]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def accepted(self) -> bool:
+        return self.decision == "accept"
+
+    def __bool__(self) -> bool:
+        return self.accepted
+
+
+class Candidate(Result):
+    name: str
+    score: float
+
+
+class Identification(Judgement):
+    """Who speaks. It is true, and has a `name`, only if somebody is identified."""
+
+    decision: Literal["identified", "unknown", "inconclusive"]
+    name: str | None = None
+    candidates: tuple[Candidate, ...] = ()
+    """Best first, whatever the decision."""
+    margin: float | None = None
+    """The best score less the runner-up's."""
+    source: str | None = None
+    """The file, where the audio was one."""
+    error: str | None = None
+    """Only from a batch: why this input could not be read."""
+
+    def __bool__(self) -> bool:
+        return self.decision == "identified"

@@ -1,0 +1,50 @@
+"""Speech and voiceprints as the bytes that a store keeps."""
+
+import io
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+from spkengine.arrays import SAMPLE_RATE, TICK
+from spkengine.errors import StoreError
+from spkengine.model.scorer import Voiceprint
+from spkengine.model.traits import TRAITS
+from spkengine.pipeline.pieces import Piece
+
+
+class StoredPiece(NamedTuple):
+    seconds: float
+    speech: bytes
+    flac: bytes
+
+
+def write_piece(piece: Piece) -> StoredPiece:
+    import soundfile
+
+    flac = io.BytesIO()
+    soundfile.write(flac, piece.samples, SAMPLE_RATE, "PCM_16", format="FLAC", compression_level=0)
+    return StoredPiece(piece.seconds, np.packbits(piece.speech).tobytes(), flac.getvalue())
+
+
+def read_piece(stored: StoredPiece) -> Piece:
+    import soundfile
+
+    try:
+        samples, _ = soundfile.read(io.BytesIO(stored.flac), dtype="float32")
+    except soundfile.SoundFileError as error:
+        raise StoreError("some speech in the store is damaged: restore it from a backup") from error
+    return Piece(
+        samples, np.unpackbits(np.frombuffer(stored.speech, np.uint8), count=len(samples) // TICK).view(bool)
+    )
+
+
+def write_voiceprint(voiceprint: Voiceprint) -> tuple[bytes, bytes]:
+    return voiceprint.traits.tobytes(), safetensors.numpy.save(voiceprint.arrays)
+
+
+def read_voiceprint(traits: bytes, arrays: bytes) -> Voiceprint:
+    try:
+        return Voiceprint(safetensors.numpy.load(arrays), np.frombuffer(traits, TRAITS, 1))
+    except (safetensors.SafetensorError, TypeError, ValueError) as error:
+        raise StoreError("a voiceprint in the store is damaged: restore it from a backup") from error
