@@ -17,6 +17,7 @@ from spkengine.kernels.features import (
     spectrogram,
 )
 from spkengine.kernels.mixtures import Gmm, GmmStats, fit_gmm
+from spkengine.kernels.noise import denoise, ltsd, noise_spectrum
 from spkengine.kernels.runtime import (
     instruction_set,
     instruction_sets,
@@ -37,6 +38,7 @@ __all__ = [
     "VectorGallery",
     "best_path",
     "deltas",
+    "denoise",
     "fbank",
     "fit_gmm",
     "frame_count",
@@ -48,7 +50,9 @@ __all__ = [
     "lbg",
     "lpc",
     "lpcc",
+    "ltsd",
     "mfcc",
+    "noise_spectrum",
     "peak_multiply_adds",
     "quantize",
     "set_instruction_set",

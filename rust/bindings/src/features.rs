@@ -72,6 +72,39 @@ impl Extractor {
     }
 }
 
+#[pyclass(frozen)]
+pub struct NoiseAnalyser(dsp::NoiseAnalyser);
+
+#[pymethods]
+impl NoiseAnalyser {
+    #[new]
+    fn new(simd: &str, framing: &Framing) -> PyResult<Self> {
+        dsp::NoiseAnalyser::new(isa(simd)?, framing.0).map(Self).map_err(raise)
+    }
+
+    fn divergence<'py>(
+        &self,
+        py: Python<'py>,
+        samples: Vector,
+        noise: Vector,
+        order: usize,
+    ) -> PyResult<Output<'py>> {
+        let (samples, noise) = (samples.as_slice()?, noise.as_slice()?);
+        computed(py, || self.0.divergence(samples, noise, order))
+    }
+
+    fn denoise<'py>(
+        &self,
+        py: Python<'py>,
+        samples: Vector,
+        noise: Vector,
+        amount: f32,
+    ) -> PyResult<Output<'py>> {
+        let (samples, noise) = (samples.as_slice()?, noise.as_slice()?);
+        computed(py, || self.0.denoise(samples, noise, amount))
+    }
+}
+
 #[pyfunction]
 pub fn deltas<'py>(py: Python<'py>, frames: Matrix, width: usize) -> PyResult<Output<'py>> {
     let frames = frames.as_array();

@@ -35,7 +35,7 @@ fn multiply_adds(py: Python, simd: &str, rounds: usize) -> PyResult<usize> {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::features::{Extractor, Framing, deltas};
+    use super::features::{Extractor, Framing, NoiseAnalyser, deltas};
     #[pymodule_export]
     use super::galleries::{CodebookGallery, Dense, GmmGallery, best_path, quantize, score_vectors};
     #[pymodule_export]

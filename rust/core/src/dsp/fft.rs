@@ -101,12 +101,7 @@ impl Fft {
 
     /// Calls `emit(k, 2 X[k])` for every bin of the real transform of `samples`, which it overwrites.
     #[inline(always)]
-    pub fn forward<S: Lanes>(
-        &self,
-        simd: S,
-        samples: &mut [S::f32s],
-        mut emit: impl FnMut(usize, Complex<S>),
-    ) {
+    fn forward<S: Lanes>(&self, simd: S, samples: &mut [S::f32s], mut emit: impl FnMut(usize, Complex<S>)) {
         let points = samples.as_chunks_mut().0;
         self.transform(simd, points);
         let half = self.places.len();
@@ -118,6 +113,21 @@ impl Fft {
             emit(k, add(simd, even, odd));
             emit(half - k, [simd.sub_f32s(even[0], odd[0]), simd.sub_f32s(odd[1], even[1])]);
         }
+    }
+
+    /// Writes twice the Hartley transform, Re X[k] - Im X[k], which is its own inverse up to a factor of N.
+    #[inline(always)]
+    pub fn hartley<S: Lanes>(&self, simd: S, samples: &mut [S::f32s], spectrum: &mut [S::f32s]) {
+        let size = self.size();
+        self.forward(
+            simd,
+            samples,
+            #[inline(always)]
+            |k, [re, im]| {
+                spectrum[(size - k) & (size - 1)] = simd.add_f32s(re, im);
+                spectrum[k] = simd.sub_f32s(re, im);
+            },
+        );
     }
 
     /// Writes 4 |X[k]|^2 for every bin. Callers halve their window to cancel the factor.

@@ -9,8 +9,11 @@ mod fft;
 mod framing;
 mod lpc;
 mod mel;
+mod noise;
+mod shaper;
 
 pub use deltas::deltas;
 pub use extractor::{Extractor, Feature};
 pub use framing::{Framing, Window};
 pub use mel::{MelOptions, MelStyle};
+pub use noise::NoiseAnalyser;

@@ -1,0 +1,292 @@
+"""Time the kernels beside their peers on real speech, after checking that both give the same quality.
+
+    python benches/kernels.py                  # every row, one thread
+    python benches/kernels.py em mfcc --threads 2
+
+Speech comes from the folder `background` under `SPKENGINE_TEST_DATA/speech`, or else `../shared/speech`.
+"""
+
+import argparse
+import os
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+# Where they are set, these slow the peers' BLAS, which reads them as it loads.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+
+import faiss
+import kaldi_native_fbank as knf
+import librosa
+import numpy as np
+import scipy.fft
+import soundfile
+from numpy.typing import NDArray
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import pairwise_distances_argmin_min
+from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
+
+from spkengine import kernels
+
+Array = NDArray[Any]
+T = TypeVar("T")
+
+RATE, SECONDS = 16_000, 600
+FRAMES, DIMS, COMPONENTS, ITERATIONS = 512_000, 13, 256, 10
+# A call is repeated until it has run this long, and its best time counts.
+TIMING_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Row:
+    peer: str
+    ours: float
+    theirs: float
+    quality: str
+    multiply_adds: float = 0
+
+
+def timed(call: Callable[[], T]) -> tuple[T, float]:
+    times: list[float] = []
+    while True:
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+        if sum(times) > TIMING_SECONDS or len(times) == 30:
+            return result, min(times)
+
+
+def require(same: bool, quality: str) -> str:
+    if not same:
+        sys.exit(f"The two sides differ in quality: {quality}")
+    return quality
+
+
+def agree(ours: Array, theirs: Array, tolerance: float) -> str:
+    # Two float32 FFTs differ in bins that hold only rounding noise, so the rarest differences are left out.
+    difference = float(np.quantile(np.abs(ours - theirs), 0.999))
+    return require(difference < tolerance, f"99.9 % of values within {difference:.1e}")
+
+
+def recordings() -> Iterator[Array]:
+    data = Path(os.getenv("SPKENGINE_TEST_DATA") or Path(__file__).resolve().parents[2] / "shared")
+    for path in sorted((data / "speech" / "background").rglob("*.opus")):
+        yield soundfile.read(path, dtype="float32")[0]
+
+
+def gather(pieces: Iterator[Array], length: int) -> Array:
+    kept, total = [], 0
+    for piece in pieces:
+        kept.append(piece)
+        total += len(piece)
+        if total >= length:
+            return np.concatenate(kept)[:length]
+    sys.exit(
+        "There is too little speech: set SPKENGINE_TEST_DATA to the folder that holds speech/background."
+    )
+
+
+@cache
+def speech() -> Array:
+    return gather(recordings(), SECONDS * RATE)
+
+
+@cache
+def frames() -> Array:
+    return gather((kernels.mfcc(clip, RATE, shift_ms=10, cepstra=DIMS) for clip in recordings()), FRAMES)
+
+
+def numpy_em(data: Array, start: kernels.Gmm) -> kernels.Gmm:
+    """EM as two BLAS products on each block of frames that fits in cache."""
+    weights, means, variances = start.weights, start.means, start.variances
+    expanded = np.hstack([np.ones((len(data), 1), np.float32), data, data**2])
+    for _ in range(ITERATIONS):
+        bias = np.log(weights) - 0.5 * (means**2 / variances + np.log(variances)).sum(axis=1)
+        factors = np.column_stack([bias, means / variances, -0.5 / variances]).astype(np.float32)
+        sums = np.zeros(factors.shape)
+        for block in np.split(expanded, range(2048, len(data), 2048)):
+            logs = factors @ block.T
+            logs -= logs.max(axis=0)
+            np.exp(np.maximum(logs, -40, out=logs), out=logs)
+            sums += logs @ (block / logs.sum(axis=0)[:, None])
+        weights, means = sums[:, 0] / len(data), sums[:, 1 : 1 + DIMS] / sums[:, :1]
+        variances = np.maximum(sums[:, 1 + DIMS :] / sums[:, :1] - means**2, 1e-6)
+    return kernels.Gmm(weights, means, variances)
+
+
+def em() -> Iterator[Row]:
+    data = frames()
+    gmm, ours = timed(
+        lambda: kernels.fit_gmm(data, COMPONENTS, iterations=ITERATIONS, init="random", tolerance=0)
+    )
+    # The peers are given our start, which only our side is timed making.
+    start = kernels.fit_gmm(data, COMPONENTS, iterations=0, init="random")
+
+    def scikit_learn() -> kernels.Gmm:
+        peer = GaussianMixture(
+            COMPONENTS, covariance_type="diag", max_iter=ITERATIONS, tol=0, init_params="random_from_data"
+        )
+        peer.set_params(
+            weights_init=start.weights, means_init=start.means, precisions_init=1 / start.variances
+        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            peer.fit(data)
+        return kernels.Gmm(peer.weights_, peer.means_, peer.covariances_)
+
+    for name, call in (("NumPy in blocks", lambda: numpy_em(data, start)), ("scikit-learn", scikit_learn)):
+        other, theirs = timed(call)
+        mine, peers = (model.log_likelihood(data).mean(dtype=float) for model in (gmm, other))
+        quality = require(mine > peers - 0.01, f"log-likelihood {mine:.3f} against {peers:.3f}")
+        yield Row(name, ours, theirs, quality, ITERATIONS * FRAMES * COMPONENTS * 4 * DIMS)
+
+
+def kmeans() -> Iterator[Row]:
+    data = frames()
+    result, ours = timed(
+        lambda: kernels.kmeans(data, COMPONENTS, iterations=ITERATIONS, init="random", tolerance=0)
+    )
+    start = kernels.kmeans(data, COMPONENTS, iterations=0, init="random").centroids
+
+    def with_faiss() -> Any:
+        # By default faiss would train on a sample of the frames.
+        peer = faiss.Kmeans(DIMS, COMPONENTS, niter=ITERATIONS, max_points_per_centroid=FRAMES)
+        peer.train(data, init_centroids=start)
+        return peer.centroids
+
+    def scikit_learn() -> Any:
+        return KMeans(COMPONENTS, init=start, n_init=1, max_iter=ITERATIONS, tol=0).fit(data).cluster_centers_
+
+    for name, call in (("faiss", with_faiss), ("scikit-learn", scikit_learn)):
+        centroids, theirs = timed(call)
+        mine, peers = (
+            np.mean(pairwise_distances_argmin_min(data, c)[1] ** 2, dtype=float)
+            for c in (result.centroids, centroids)
+        )
+        quality = require(mine < 1.002 * peers, f"inertia per frame {mine:.3f} against {peers:.3f}")
+        yield Row(name, ours, theirs, quality, ITERATIONS * FRAMES * COMPONENTS * DIMS)
+
+
+def emphasised(samples: Array) -> Array:
+    return np.append(samples[:1], samples[1:] - 0.95 * samples[:-1])
+
+
+def windowed(samples: Array) -> Array:
+    cut: Array = np.lib.stride_tricks.sliding_window_view(emphasised(samples), 512)[::256]
+    return cut * np.hamming(512).astype(samples.dtype)
+
+
+def mfcc() -> Iterator[Row]:
+    samples = speech()
+
+    def peer() -> Array:
+        framing: dict[str, Any] = {
+            "n_fft": 512,
+            "hop_length": 256,
+            "window": np.hamming(512),
+            "center": False,
+        }
+        mel = librosa.feature.melspectrogram(
+            y=emphasised(samples), sr=RATE, n_mels=55, fmax=6000, htk=True, norm=None, **framing
+        )
+        return librosa.feature.mfcc(S=np.log(np.maximum(mel, 1e-24)), n_mfcc=16)[1:].T
+
+    (mine, ours), (other, theirs) = timed(lambda: kernels.mfcc(samples, RATE)), timed(peer)
+    yield Row("librosa", ours, theirs, agree(mine, other, 1e-3))
+
+
+def fbank() -> Iterator[Row]:
+    samples = speech()
+    # Its interface takes a list, and converting to one is no part of its time.
+    listed = samples.tolist()
+
+    def peer() -> Array:
+        options = knf.FbankOptions()
+        options.frame_opts.dither, options.mel_opts.num_bins = 0, 80
+        kaldi = knf.OnlineFbank(options)
+        kaldi.accept_waveform(RATE, listed)
+        return np.array([kaldi.get_frame(i) for i in range(kaldi.num_frames_ready)])
+
+    framing: dict[str, Any] = {"frame_ms": 25, "shift_ms": 10, "preemphasis": 0.97, "window": "povey"}
+    mine, ours = timed(
+        lambda: kernels.fbank(samples, RATE, filters=80, low_hz=20, high_hz=8000, style="kaldi", **framing)
+    )
+    other, theirs = timed(peer)
+    yield Row("kaldi-native-fbank", ours, theirs, agree(mine, other, 3e-3))
+
+
+def numpy_levinson(samples: Array, order: int = 23) -> Array:
+    """Autocorrelation by dot products, then the recursion on all frames at once, in float64 as ours is."""
+    cut = windowed(samples.astype(float))
+    blocks = np.split(cut, range(128, len(cut), 128))
+    lags = np.hstack([[np.vecdot(b[:, lag:], b[:, : 512 - lag]) for lag in range(order + 1)] for b in blocks])
+    a, error = np.zeros((order, len(cut))), lags[0] + 1e-200
+    for m in range(order):
+        reflection = (lags[m + 1] - np.einsum("if,if->f", a[:m], lags[m:0:-1])) / error
+        a[:m] -= reflection * a[:m][::-1]
+        a[m] = reflection
+        error *= 1 - reflection**2
+    return a.T
+
+
+def prediction_gain(samples: Array, coefficients: Array) -> float:
+    """The median, over frames with any sound, of their energy over that of the prediction's error, in dB."""
+    cut = windowed(samples)
+    sounding = (cut**2).sum(axis=1) > 1e-12
+    power = np.abs(scipy.fft.rfft(cut[sounding], 1024)) ** 2
+    response = np.abs(scipy.fft.rfft(np.insert(-coefficients[sounding], 0, 1, axis=1), 1024)) ** 2
+    return float(np.median(10 * np.log10(power.sum(axis=1) / (power * response).sum(axis=1))))
+
+
+def lpc() -> Iterator[Row]:
+    samples = speech()
+    mine, ours = timed(lambda: kernels.lpc(samples, RATE))
+    other, theirs = timed(lambda: numpy_levinson(samples))
+    yield Row("NumPy Levinson", ours, theirs, agree(mine, other, 1e-3))
+    # librosa uses Burg's method, so its coefficients differ: compare how well they predict.
+    librosa.lpc(windowed(samples[:RATE]), order=23)
+    other, theirs = timed(lambda: -librosa.lpc(windowed(samples), order=23)[:, 1:])
+    gain, peers = prediction_gain(samples, mine), prediction_gain(samples, other)
+    yield Row(
+        "librosa",
+        ours,
+        theirs,
+        require(gain > peers - 0.01, f"prediction gain {gain:.2f} against {peers:.2f} dB"),
+    )
+
+
+def main() -> None:
+    benches = {bench.__name__: bench for bench in (em, kmeans, mfcc, fbank, lpc)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(benches)}; default all")
+    parser.add_argument("--threads", type=int, default=1, help="for both sides (default 1)")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(benches):
+        parser.error(f"no such row: {', '.join(sorted(unknown))}")
+    kernels.set_threads(arguments.threads)
+    peak = kernels.peak_multiply_adds()
+    print(f"{kernels.instruction_set()}, {arguments.threads} thread(s), peak {peak / 1e9:.1f} G FMA/s\n")
+    print("| Work | Peer | spkengine | Peer's time | Ratio | Share of peak | Quality |\n" + "|---" * 7 + "|")
+    with threadpool_limits(arguments.threads), scipy.fft.set_workers(arguments.threads):
+        for name in arguments.rows or benches:
+            for row in benches[name]():
+                share = (
+                    f"{row.multiply_adds / row.ours / peak / arguments.threads:.0%}"
+                    if row.multiply_adds
+                    else ""
+                )
+                times = f"{row.ours * 1e3:.1f} ms | {row.theirs * 1e3:.0f} ms | {row.theirs / row.ours:.1f}x"
+                print(f"| {name} | {row.peer} | {times} | {share} | {row.quality} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+import itertools
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from kernels import oracles
+from spkengine import kernels
+
+pytestmark = pytest.mark.usefixtures("_each_instruction_set")
+
+
+@pytest.mark.parametrize("count", [1, 37, 2100])
+def test_gmm_gallery(rng, count):
+    gmms = [oracles.mixture(rng, size, 11, offset=size / 10) for size in (1, 32, 5, 47)]
+    frames = rng.normal(size=(count, 11)).astype(np.float32)
+    scores = kernels.GmmGallery(gmms).score(frames)
+    assert_allclose(scores, [oracles.posteriors(gmm, frames)[1].mean() for gmm in gmms], rtol=1e-5)
+    assert_array_equal(scores, [kernels.GmmGallery([gmm]).score(frames)[0] for gmm in gmms])
+    assert kernels.GmmGallery([]).score(frames).shape == (0,)
+
+
+@pytest.mark.parametrize("count", [1, 37, 2100])
+def test_codebook_gallery(rng, count):
+    books = [100 + rng.normal(size=(size, 11)).astype(np.float32) for size in (1, 32, 5, 47)]
+    frames = 100 + rng.normal(size=(count, 11)).astype(np.float32)
+    scores = kernels.CodebookGallery(books).score(frames)
+    assert_allclose(
+        scores,
+        [np.sqrt(oracles.squared_distances(frames, book).min(axis=1)).mean() for book in books],
+        rtol=1e-5,
+    )
+    assert_array_equal(scores, [kernels.CodebookGallery([book]).score(frames)[0] for book in books])
+    assert kernels.CodebookGallery([]).score(frames).shape == (0,)
+
+
+def test_quantize_rounds_to_the_nearest_step(rng):
+    vectors = (rng.normal(size=(4, 300)) * [[1], [1e-9], [1e9], [0]]).astype(np.float32)
+    steps, scales = kernels.quantize(vectors)
+    assert_array_equal(np.abs(steps).max(axis=1), [127, 127, 127, 0])
+    assert (np.abs(steps * scales[:, None] - vectors) <= 0.5001 * scales[:, None]).all()
+
+
+@pytest.mark.parametrize(
+    ("rows", "dims", "probes"),
+    [(0, 4, 2), (1, 1, 1), (7, 15, 4), (49, 64, 6), (101, 1030, 11), (30, 100, 150)],
+)
+def test_vector_gallery(rng, rows, dims, probes):
+    steps, scales = rng.integers(-128, 128, (rows, dims), np.int8), rng.uniform(size=rows) / 128
+    probes = rng.normal(size=(probes, dims))
+    scores = kernels.VectorGallery(steps, scales).score(probes)
+    assert_allclose(scores, probes @ steps.T * scales, atol=1e-4)
+    for p in (0, len(probes) - 1):
+        assert_array_equal(
+            kernels.VectorGallery(steps[2:], scales[2:]).score(probes[p : p + 1])[0], scores[p, 2:]
+        )
+
+
+@pytest.mark.parametrize(
+    ("count", "inputs", "outputs"),
+    [(0, 3, 2), (1, 1, 1), (13, 7, 33), (131, 193, 16), (300, 500, 57), (2, 900, 300)],
+)
+def test_dense(rng, count, inputs, outputs):
+    rows, weights, bias = (
+        rng.normal(size=(count, inputs)),
+        rng.normal(size=(inputs, outputs)),
+        rng.normal(size=outputs),
+    )
+    layer = kernels.Dense(weights, bias)
+    result = layer(rows)
+    assert_allclose(result, rows @ weights + bias, atol=3e-4)
+    assert_allclose(kernels.Dense(weights)(rows), rows @ weights, atol=3e-4)
+    assert_array_equal(layer(rows, relu=True), np.maximum(result, 0))
+    assert_array_equal(layer(rows[-1:]), result[-1:])
+    assert_array_equal(layer(rows[1:]), result[1:])
+
+
+@pytest.mark.parametrize("cost", [0, 0.4, 1.5, 1e9])
+def test_best_path_beats_every_other_path(rng, cost):
+    paths = np.array(list(itertools.product(range(3), repeat=6)))
+    for scores in rng.normal(size=(10, 6, 3)).astype(np.float32):
+        totals = scores[np.arange(6), paths].sum(axis=1, dtype=float) - cost * (np.diff(paths) != 0).sum(
+            axis=1
+        )
+        assert_array_equal(kernels.best_path(scores, switch_cost=cost), paths[totals.argmax()])
+    assert kernels.best_path(np.empty((0, 3)), switch_cost=cost).shape == (0,)
