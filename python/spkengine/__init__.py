@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from spkengine.audio import Audio
     from spkengine.config import Config
     from spkengine.engine import Engine
+    from spkengine.evaluation import evaluate
     from spkengine.results import Candidate, Enrollment, Identification, Speaker, Verification
     from spkengine.training.train import train
 
@@ -23,11 +24,18 @@ __all__ = [
     "Speaker",
     "SpkEngineError",
     "Verification",
+    "evaluate",
     "train",
 ]
 
 # Each name is imported on first use, so that `spkengine.kernels` and `--help` do not wait for the rest.
-_MODULES = {"Audio": "audio", "Config": "config", "Engine": "engine", "train": "training.train"}
+_MODULES = {
+    "Audio": "audio",
+    "Config": "config",
+    "Engine": "engine",
+    "evaluate": "evaluation",
+    "train": "training.train",
+}
 
 
 def __getattr__(name: str) -> Any:

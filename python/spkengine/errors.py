@@ -13,6 +13,10 @@ class ConfigError(SpkEngineError, ValueError):
     """A config file or a plugin's options are not valid."""
 
 
+class TrialsError(SpkEngineError):
+    """A trial list or a folder of speakers cannot be used to measure anything."""
+
+
 class AudioError(SpkEngineError):
     """Audio cannot be read, or is past a limit."""
 

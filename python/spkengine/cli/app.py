@@ -2,18 +2,19 @@
 
 import sys
 import traceback
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 import spkengine
-from spkengine.cli import demo, models, people, plugins, recognize
+from spkengine.cli import demo, evaluate, models, people, plugins, recognize
 from spkengine.cli.output import ERROR, report_error
 
-PANELS = {
+PANELS: dict[str, list[Callable[..., None]]] = {
     "Recognise": [people.enroll, recognize.verify, recognize.identify, demo.demo],
     "Store": [people.speakers, people.rename, people.remove, people.rebuild],
-    "Models and plugins": [models.train, plugins.plugins],
+    "Models and plugins": [models.train, evaluate.evaluate, plugins.plugins],
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

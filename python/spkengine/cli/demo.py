@@ -7,11 +7,12 @@ from spkengine.cli import output
 def demo(store: o.Store = None, as_json: o.Json = False) -> None:
     """Try it on synthetic sample voices, in a throw-away store. Your own store is not touched."""
     from spkengine.demo import SAMPLES, sample_engine
+    from spkengine.results import Identification, Verification
 
     probes = SAMPLES / "probes"
     with sample_engine() as engine:
         people = ", ".join(f"{one.name} ({one.speech_seconds:.0f} s)" for one in engine.speakers())
-        steps = {
+        steps: dict[str, Verification | Identification] = {
             "John claims to be john": engine.verify("john", probes / "john.opus"),
             "A stranger claims to be cori": engine.verify("cori", probes / "stranger.opus"),
             "Cori speaks, and claims nothing": engine.identify(probes / "cori.opus"),

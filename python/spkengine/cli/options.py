@@ -74,6 +74,7 @@ def load_config(
     options: list[str] | None,
     features: list[str] | None,
     vad: str | None,
+    more: dict[str, Any] | None = None,
     **settings: Any,
 ) -> "Config":
     from spkengine import Config
@@ -81,14 +82,14 @@ def load_config(
     return Config.load(
         file,
         backend=backend,
-        options=_assignments(options) if options else None,
-        features=[_choice(feature) for feature in features] if features else None,
-        vad=_choice(vad) if vad else None,
+        options=(_assignments(options or []) | (more or {})) or None,
+        features=[choice(feature) for feature in features] if features else None,
+        vad=choice(vad) if vad else None,
         **settings,
     )
 
 
-def _choice(text: str) -> dict[str, Any]:
+def choice(text: str) -> dict[str, Any]:
     name, *options = text.split(",")
     return {"name": name.strip(), "options": _assignments(options)}
 

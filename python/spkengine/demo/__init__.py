@@ -13,7 +13,6 @@ SAMPLES = Path(__file__).with_name("samples")
 
 @contextmanager
 def sample_engine() -> Iterator[Engine]:
-    with tempfile.TemporaryDirectory(prefix="spkengine-demo-") as folder:
-        with Engine.open(Path(folder, "demo.db")) as engine:
-            engine.enroll_folders(SAMPLES / "enroll")
-            yield engine
+    with tempfile.TemporaryDirectory() as folder, Engine.open(Path(folder, "demo.db")) as engine:
+        engine.enroll_folders(SAMPLES / "enroll")
+        yield engine

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import numpy as np
 
 from spkengine.config import Config
-from spkengine.engine.roster import Lineup
 from spkengine.errors import ArgumentError, CalibrationError
 from spkengine.model.calibration import rate_per_candidate, threshold_for
+from spkengine.model.lineup import Lineup
 from spkengine.pipeline.listener import LEAST_SECONDS
 from spkengine.pipeline.pieces import Piece, speech_seconds
 from spkengine.results import Candidate, Identification, Verification

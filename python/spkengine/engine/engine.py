@@ -113,6 +113,11 @@ class Engine:
         """The plugins, versions and options that made the store's voiceprints."""
         return self._store.recipe()
 
+    @property
+    def model(self) -> Model:
+        """The store's own copy of its model. `engine.model.save(path)` writes it as a file."""
+        return self._store.model()
+
     def enroll(
         self,
         name: str,

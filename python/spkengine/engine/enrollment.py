@@ -9,10 +9,10 @@ from spkengine.arrays import Samples
 from spkengine.audio import AudioInput, blocks, describe, quality
 from spkengine.config import Config
 from spkengine.engine import decisions
-from spkengine.engine.roster import Group, Lineup, Roster
+from spkengine.engine.roster import Roster
 from spkengine.errors import ArgumentError, EnrollmentError, NoSpeechError, WrongSpeakerError
+from spkengine.model.lineup import Lineup
 from spkengine.model.recognizer import ENROLL_SECONDS, Recognizer, Voiceprints
-from spkengine.pipeline.bands import Band
 from spkengine.pipeline.listener import LEAST_SECONDS
 from spkengine.pipeline.pieces import Piece, band_of, mean_over, opening, spread
 from spkengine.results import Enrollment
@@ -114,18 +114,15 @@ class Enroller:
                 return
             before = recognizer.enroll([piece for clip in new[:lead] for piece in clip.pieces])
             reference, new = new[0].source, new[lead:]
-        for clip in new:
+        for clip in new if before else ():
             pieces = opening(clip.pieces, _CHECK_SECONDS)
-            band: Band = band_of(pieces) if "wide" in before else "narrow"
-            scorer = recognizer.scorer(band)
-            if not scorer.calibration or band not in before:
-                continue
-            seconds, scores = Lineup(
-                recognizer, {band: Group([name], [0], scorer.pack([before[band]]))}
-            ).score(pieces)
+            lineup = Lineup.of(recognizer, band_of(pieces), {name: before})
+            if not (calibration := recognizer.scorer(*lineup.galleries).calibration):
+                return
+            seconds, scores = lineup.score(pieces)
             if scores is None or seconds < self.config.min_probe_seconds:
                 continue
-            if scores[0] < scorer.calibration.mismatch_score:
+            if scores[0] < calibration.mismatch_score:
                 raise WrongSpeakerError(
                     f"{clip.source} sounds like somebody else than {reference} (score {scores[0]:.2f}): "
                     "nothing was enrolled. If it is the same person, enrol it by force (--force, force=True)"

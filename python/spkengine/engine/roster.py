@@ -1,75 +1,22 @@
 """A store's model and speakers, held ready for scoring and kept in step with the file."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
-
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Iterable
+from dataclasses import replace
 
 from spkengine import names
 from spkengine.config import Config
 from spkengine.errors import ModelError
 from spkengine.model.choose import choose_recipe
+from spkengine.model.lineup import Lineup
 from spkengine.model.recipe import Recipe
 from spkengine.model.recognizer import Recognizer
-from spkengine.model.scorer import Gallery
-from spkengine.pipeline.bands import BANDS, Band
-from spkengine.pipeline.listener import LEAST_SECONDS
-from spkengine.pipeline.pieces import Piece
+from spkengine.pipeline.bands import Band
 from spkengine.plugin.registry import Registry
 from spkengine.store import Store
-from spkengine.store.store import GalleryRow, State
+from spkengine.store.store import State
 
 _SHARD = 256  # Speakers are packed in runs of this many, so that one change repacks only its own run.
-_REMEMBERED_LINEUPS = 256
-
-
-@dataclass(frozen=True)
-class Group:
-    """Speakers who are compared in one band."""
-
-    names: list[str]
-    speech_seconds: list[float]
-    gallery: Gallery
-
-    @classmethod
-    def join(cls, groups: Sequence[Self]) -> Self:
-        return cls(
-            [name for group in groups for name in group.names],
-            [seconds for group in groups for seconds in group.speech_seconds],
-            Gallery.join([group.gallery for group in groups]),
-        )
-
-
-Groups = dict[Band, Group]
-
-
-class Lineup:
-    """The speakers that a probe is to be compared with, as they were at one moment."""
-
-    def __init__(self, recognizer: Recognizer, groups: Groups) -> None:
-        self.recognizer = recognizer
-        self.groups = groups
-        self.names = [name for group in groups.values() for name in group.names]
-        self.speech_seconds = [seconds for group in groups.values() for seconds in group.speech_seconds]
-
-    @property
-    def lowest_rate(self) -> float | None:
-        """The lowest false-accept rate per candidate that can be promised; none without a calibration."""
-        found = [self.recognizer.model.bands[band].calibration for band in self.groups]
-        return max((one.lowest_rate for one in found if one), default=None) if all(found) else None
-
-    def score(self, pieces: Sequence[Piece]) -> tuple[float, NDArray[np.float64] | None]:
-        """The probe's seconds of speech and, if they are enough, a score for each of `names`."""
-        seconds, rows = 0.0, []
-        for band, group in self.groups.items():
-            speech, scorer = self.recognizer.listener.speech(pieces, band), self.recognizer.scorer(band)
-            seconds = speech.seconds
-            if seconds < LEAST_SECONDS:
-                return seconds, None
-            rows.append(scorer.score(scorer.prepare([speech]), group.gallery)[0])
-        return seconds, np.concatenate(rows, dtype=np.float64) if rows else None
+_REMEMBERED_SPEAKERS = 1_024  # Over all the lineups of chosen speakers.
 
 
 class Roster:
@@ -84,7 +31,7 @@ class Roster:
         self._asked = asked
         self._state: State | None = None
         self._recognizer: Recognizer | None = None
-        self._shards: dict[tuple[Band, int], tuple[int, Groups]] = {}
+        self._shards: dict[tuple[Band, int], tuple[int, Lineup]] = {}
         self._lineups: dict[tuple[Band, frozenset[str] | None], Lineup] = {}
 
     def recognizer(self) -> Recognizer:
@@ -118,42 +65,21 @@ class Roster:
         with self._store.transaction():
             recognizer = self.recognizer()
             if key not in self._lineups:
+                if sum(len(held or ()) for _, held in self._lineups) > _REMEMBERED_SPEAKERS:
+                    self._lineups = {k: lineup for k, lineup in self._lineups.items() if k[1] is None}
                 if chosen is None:
-                    groups = self._everyone(recognizer, band)
+                    self._lineups[key] = self._everyone(recognizer, band)
                 else:
                     ids = sorted(self._store.get(name).id for name in chosen.values())
-                    groups = _pack(
-                        recognizer, [row for id in ids for row in self._store.gallery(band, id, id)]
-                    )
-                if sum(len(held or ()) for _, held in self._lineups) > _REMEMBERED_LINEUPS:
-                    self._lineups = {k: lineup for k, lineup in self._lineups.items() if k[1] is None}
-                self._lineups[key] = Lineup(recognizer, groups)
+                    members = [member for id in ids for member in self._store.members(band, id, id)]
+                    self._lineups[key] = Lineup.pack(recognizer, members)
             return self._lineups[key]
 
-    def _everyone(self, recognizer: Recognizer, band: Band) -> Groups:
+    def _everyone(self, recognizer: Recognizer, band: Band) -> Lineup:
         current = self._store.shards(_SHARD)
-        self._shards = {
-            (of, first): shard
-            for (of, first), shard in self._shards.items()
-            if shard[0] == current.get(first)
-        }
+        self._shards = {key: shard for key, shard in self._shards.items() if shard[0] == current.get(key[1])}
         for first, revision in current.items():
             if (band, first) not in self._shards:
-                rows = self._store.gallery(band, first, first + _SHARD - 1)
-                self._shards[band, first] = revision, _pack(recognizer, rows)
-        shards = [self._shards[band, first][1] for first in current]
-        by_band = {of: [groups[of] for groups in shards if of in groups] for of in BANDS}
-        return {of: Group.join(groups) for of, groups in by_band.items() if groups}
-
-
-def _pack(recognizer: Recognizer, rows: Sequence[GalleryRow]) -> Groups:
-    by_band = {band: [row for row in rows if row.band == band] for band in BANDS}
-    return {
-        band: Group(
-            [row.name for row in rows],
-            [row.speech_seconds for row in rows],
-            recognizer.scorer(band).pack([row.voiceprint for row in rows]),
-        )
-        for band, rows in by_band.items()
-        if rows
-    }
+                members = self._store.members(band, first, first + _SHARD - 1)
+                self._shards[band, first] = revision, Lineup.pack(recognizer, members)
+        return Lineup.join(recognizer, [self._shards[band, first][1] for first in current])

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import cast
 
-from spkengine.config import DEFAULT_BACKEND, Choice, Config
+from spkengine.config import DEFAULT_BACKEND, Choice, Config, FrontEnd
 from spkengine.errors import ModelError
 from spkengine.model.file import BandModel, Model
 from spkengine.model.recipe import Recipe
@@ -15,12 +15,22 @@ from spkengine.plugin.registry import Registry
 def choose_recipe(config: Config, registry: Registry, base: Recipe | None = None) -> Recipe:
     """What `config` asks for. The rest is as in `base`, if that has the same backend, or else the backend's own."""
     name = config.backend or (base.backend.name if base else DEFAULT_BACKEND)
-    if base and base.backend.name == name:
-        options, front_end = base.backend.options, base.front_end
-    else:
-        options, front_end = {}, _backend_class(name, registry).front_end
-    backend = Choice(name=name, options=options | (config.options or {}))
+    if not base or base.backend.name != name:
+        backend = Choice(name=name, options=config.options or {})
+        return Recipe.resolve(backend, config.front_end(_own_front_end(backend, registry)), registry, base)
+    backend, front_end = (
+        Choice(name=name, options=base.backend.options | (config.options or {})),
+        base.front_end,
+    )
+    if config.options:
+        own = _own_front_end(backend, registry, base.backend.package)
+        if own != _own_front_end(base.backend.choice, registry):
+            front_end = own
     return Recipe.resolve(backend, config.front_end(front_end), registry, base)
+
+
+def _own_front_end(backend: Choice, registry: Registry, package: str | None = None) -> FrontEnd:
+    return cast(Backend, registry.find("backend", backend.name, package).create(backend.options)).front_end
 
 
 def choose_model(
@@ -34,7 +44,7 @@ def choose_model(
             raise ModelError(f"{config.model} does not fit: in it {'; '.join(differences)}")
         return _best(recipe, [model]) or model
     recipe = choose_recipe(config, registry, base)
-    backend = _backend_class(recipe.backend.name, registry)
+    backend = recipe.create_backend(registry)
 
     def models() -> Iterator[Model]:
         yield from preferred
@@ -60,7 +70,3 @@ def _best(recipe: Recipe, models: Iterable[Model]) -> Model | None:
             bands = {band: BandModel(part.shared, part.cohort) for band, part in model.bands.items()}
             partly = Model(recipe, bands, model.card)
     return partly
-
-
-def _backend_class(name: str, registry: Registry) -> type[Backend]:
-    return cast(type[Backend], registry.find("backend", name).plugin)

@@ -5,11 +5,11 @@ Voiceprints and calibrations are bound to a recipe, so a change that would spoil
 
 from typing import Any, Self, cast
 
-from spkengine.config import GATE, Choice, FrontEnd, Options, validate
+from spkengine.config import GATE, Choice, FrontEnd, Options
 from spkengine.pipeline.listener import Listener
 from spkengine.plugin import checked
 from spkengine.plugin.contracts import Backend, Feature, Plugin, Vad
-from spkengine.plugin.registry import Entry, Kind, Registry
+from spkengine.plugin.registry import Kind, Registry
 
 
 class Part(Options):
@@ -24,7 +24,7 @@ class Part(Options):
     @classmethod
     def resolve(cls, kind: Kind, choice: Choice, registry: Registry, package: str | None = None) -> Self:
         entry = registry.find(kind, choice.name, package)
-        plugin = _create(entry, choice.options)
+        plugin = entry.create(choice.options)
         return cls(
             name=plugin.name,
             version=plugin.version,
@@ -38,7 +38,7 @@ class Part(Options):
         return Choice(name=self.name, options=self.options)
 
     def create(self, kind: Kind, registry: Registry) -> Plugin:
-        return _create(registry.find(kind, self.name, self.package), self.options)
+        return registry.find(kind, self.name, self.package).create(self.options)
 
     def differences(self, made: "Part", kind: str) -> list[str]:
         if self.name != made.name:
@@ -113,10 +113,5 @@ class Recipe(Options):
         features = [cast(Feature, part.create("feature", registry)) for part in self.features]
         if not self.gate or vad.name == GATE:
             return Listener(vad, None, features, self.frame_ms, self.shift_ms)
-        gate = cast(Vad, _create(registry.find("vad", GATE), {}))
+        gate = cast(Vad, registry.find("vad", GATE).create({}))
         return Listener(gate, vad, features, self.frame_ms, self.shift_ms)
-
-
-def _create(entry: Entry, options: dict[str, Any]) -> Plugin:
-    config = validate(entry.plugin.Config, options, f"options of the {entry.kind} {entry.plugin.name!r}")
-    return checked.call(entry.plugin, entry.plugin, config)

@@ -64,16 +64,22 @@ def band_of(pieces: Sequence[Piece]) -> Band:
     return "narrow" if mean_over(pieces, lambda piece: piece.narrowband) > 0.5 else "wide"
 
 
+def split(pieces: Sequence[Piece], seconds: float) -> tuple[list[Piece], list[Piece]]:
+    """The first `seconds` of speech in `pieces`, and the rest."""
+    ticks = round(seconds * TICKS_PER_SECOND)
+    for index, piece in enumerate(pieces):
+        spoken = np.flatnonzero(piece.speech)
+        if len(spoken) > ticks:
+            end = int(spoken[ticks]) if ticks else 0
+            head = [Piece(piece.samples[: end * TICK], piece.speech[:end])] if ticks else []
+            tail = Piece(piece.samples[end * TICK :], piece.speech[end:])
+            return [*pieces[:index], *head], [tail, *pieces[index + 1 :]]
+        ticks -= len(spoken)
+    return list(pieces), []
+
+
 def opening(pieces: Sequence[Piece], seconds: float) -> list[Piece]:
-    """The first `seconds` of `pieces`."""
-    kept, ticks = [], round(seconds * TICKS_PER_SECOND)
-    for piece in pieces:
-        if ticks >= len(piece.speech):
-            kept.append(piece)
-        elif ticks > 0:
-            kept.append(Piece(piece.samples[: ticks * TICK], piece.speech[:ticks]))
-        ticks -= len(piece.speech)
-    return kept
+    return split(pieces, seconds)[0]
 
 
 def widen(mask: Mask, ticks: int) -> Mask:

@@ -89,13 +89,13 @@ class Backend(Plugin, ABC):
     decisions are the host's.
     """
 
-    front_end: ClassVar[FrontEnd] = FrontEnd()
-    """The front end to use where the user names none."""
+    front_end: FrontEnd = FrontEnd()
+    """The front end to use where the user names none. `__init__` may set it by the options."""
 
-    models: ClassVar[Sequence[Path]] = ()
+    models: Sequence[Path] = ()
     """Model files that ship with the plugin. The host takes the one that fits the user's choices."""
 
-    needs_training: ClassVar[bool] = False
+    needs_training: bool = False
     """Whether `enroll` is impossible without the arrays from `train`."""
 
     shared: Arrays

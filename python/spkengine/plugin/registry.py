@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import pluggy
 
-from spkengine.config import Options
+from spkengine.config import Options, validate
 from spkengine.errors import PluginError
-from spkengine.plugin import hooks
+from spkengine.plugin import checked, hooks
 from spkengine.plugin.contracts import Backend, Feature, Plugin, Vad
 
 Kind = Literal["backend", "feature", "vad"]
@@ -27,6 +27,10 @@ class Entry:
     kind: Kind
     plugin: type[Plugin]
     package: str | None
+
+    def create(self, options: dict[str, Any]) -> Plugin:
+        config = validate(self.plugin.Config, options, f"options of the {self.kind} {self.plugin.name!r}")
+        return checked.call(self.plugin, self.plugin, config)
 
 
 @dataclass(frozen=True)
@@ -129,7 +133,7 @@ def _problem(plugin: Any, kind: Kind) -> str | None:
     if not _is_subclass(plugin, KINDS[kind]):
         return f"is not a subclass of spkengine.plugin.{KINDS[kind].__name__}"
     if inspect.isabstract(plugin):
-        return f"lacks {', '.join(sorted(plugin.__abstractmethods__))}"  # type: ignore[attr-defined]
+        return f"lacks {', '.join(sorted(plugin.__abstractmethods__))}"
     if not all(isinstance(text := getattr(plugin, key, None), str) and text for key in ("name", "version")):
         return "needs a name and a version, both strings"
     if not _is_subclass(plugin.Config, Options):

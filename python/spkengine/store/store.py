@@ -13,9 +13,9 @@ from spkengine import names
 from spkengine.config import StrPath
 from spkengine.errors import ArgumentError, StoreError
 from spkengine.model.file import Model
+from spkengine.model.lineup import Member
 from spkengine.model.recipe import Recipe
 from spkengine.model.recognizer import ENROLL_SECONDS, Voiceprints
-from spkengine.model.scorer import Voiceprint
 from spkengine.pipeline.bands import Band
 from spkengine.pipeline.pieces import Piece, spread
 from spkengine.store import blobs, schema
@@ -46,13 +46,6 @@ class SpeakerRow(NamedTuple):
     has_avatar: bool
 
 
-class GalleryRow(NamedTuple):
-    name: str
-    speech_seconds: float
-    band: Band
-    voiceprint: Voiceprint
-
-
 class Clip(NamedTuple):
     """A recording to add: the checksum of its samples, its net speech, and the pieces to keep of it."""
 
@@ -61,7 +54,8 @@ class Clip(NamedTuple):
     pieces: Sequence[blobs.StoredPiece]
 
 
-_SPEAKERS = f"SELECT {', '.join(SpeakerRow._fields[:-1])}, EXISTS (SELECT 1 FROM avatars WHERE speaker = id) FROM speakers"
+_COLUMNS = ", ".join(SpeakerRow._fields[:-1])
+_SPEAKERS = f"SELECT {_COLUMNS}, EXISTS (SELECT 1 FROM avatars WHERE speaker = id) FROM speakers"
 
 
 def _revision() -> int:
@@ -197,7 +191,7 @@ class Store:
             self._rows("SELECT id / ?1 * ?1, sum(revision) FROM speakers GROUP BY 1 ORDER BY 1", size)
         )
 
-    def gallery(self, band: Band, first: int, last: int) -> list[GalleryRow]:
+    def members(self, band: Band, first: int, last: int) -> list[Member]:
         """The voiceprints with which to meet a probe of `band`, for the speakers with ids in a range."""
         rows = self._rows(
             """SELECT name, speech_seconds, v.band, traits, arrays FROM speakers AS s
@@ -205,7 +199,9 @@ class Store:
                WHERE s.id BETWEEN ? AND ? ORDER BY s.id""",
             *(band, first, last),
         )
-        return [GalleryRow(*row[:3], blobs.read_voiceprint(*row[3:])) for row in rows]
+        return [
+            Member(name, seconds, used, blobs.read_voiceprint(*blob)) for name, seconds, used, *blob in rows
+        ]
 
     def add(self, name: str, clips: Iterable[Clip], voiceprints: Voiceprints) -> SpeakerRow:
         """Add clips to a speaker, who may be new, with the voiceprints of all their speech."""

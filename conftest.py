@@ -1,0 +1,67 @@
+import json
+import shutil
+from dataclasses import dataclass
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _no_user_settings(monkeypatch, tmp_path):
+    monkeypatch.setenv("SPKENGINE_STORE", str(tmp_path / "default.db"))
+    monkeypatch.delenv("SPKENGINE_CONFIG", raising=False)
+
+
+@pytest.fixture(scope="session")
+def _enrolled_once(tmp_path_factory):
+    from spkengine import Engine
+    from voices import SAMPLES
+
+    with Engine.open(tmp_path_factory.mktemp("enrolled") / "voices.db") as engine:
+        engine.enroll_folders(SAMPLES / "enroll")
+        return engine.path
+
+
+@pytest.fixture
+def store(_enrolled_once, tmp_path):
+    """The path of a store of the test's own, with john and cori enrolled."""
+    return shutil.copy(_enrolled_once, tmp_path / "voices.db")
+
+
+@pytest.fixture
+def engine(store):
+    from spkengine import Engine
+
+    with Engine.open(store) as engine:
+        yield engine
+
+
+@pytest.fixture
+def empty(tmp_path):
+    from spkengine import Engine
+
+    with Engine.open(tmp_path / "empty.db") as engine:
+        yield engine
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process."""
+    from spkengine.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Run(stop.value.code, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,158 @@
+"""Backends side by side on the same trials."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spkengine.config import Config, StrPath
+from spkengine.errors import ArgumentError, TrialsError
+from spkengine.evaluation.metrics import Evaluation, Sessions, Trials, measure
+from spkengine.evaluation.protocols import Probe, Protocol, folder_protocol, list_protocol
+from spkengine.evaluation.trial_list import read_trials
+from spkengine.jobs import Progress, tracked
+from spkengine.model.calibration import threshold_for
+from spkengine.model.choose import choose_model
+from spkengine.model.file import Model
+from spkengine.model.lineup import Lineup
+from spkengine.model.recognizer import Recognizer, Voiceprints
+from spkengine.pipeline.bands import BANDS, Band
+from spkengine.pipeline.pieces import Piece, band_of
+from spkengine.plugin.contracts import Plugin
+from spkengine.plugin.registry import Registry
+
+
+def evaluate(
+    corpus: StrPath,
+    backends: Sequence[str | Config | Model] = (),
+    *,
+    config: Config | StrPath | None = None,
+    root: StrPath | None = None,
+    enroll_seconds: float = 20,
+    probe_seconds: float = 3,
+    plots: StrPath | None = None,
+    plugins: Iterable[type[Plugin]] = (),
+    progress: Progress | None = None,
+) -> list[Evaluation]:
+    """Measure backends on a folder with a sub-folder for each speaker, or on a trial list.
+
+    Args:
+        backends: Names, configs or models; by default the one that `config` chooses.
+        root: Where a trial list's recordings are; by default its own folder.
+        enroll_seconds: The net speech that enrols each speaker of a folder.
+        probe_seconds: The net speech in each probe cut from a folder.
+        plots: A folder in which to write `det.png` and `scores.png`.
+    """
+    if not (enroll_seconds >= 0.2 and probe_seconds >= 0.2):
+        raise ArgumentError("enroll_seconds and probe_seconds must be at least 0.2")
+    chosen, registry, path = Config.load(config), Registry(plugins), Path(corpus)
+    backends = [backends] if isinstance(backends, str) else backends
+    systems = [
+        _System(Recognizer(_model(one, chosen, registry), registry), chosen) for one in backends or [chosen]
+    ]
+    if path.is_dir():
+        protocol = folder_protocol(path, systems[0].recognizer, enroll_seconds, probe_seconds)
+    else:
+        protocol = list_protocol(read_trials(path, Path(root) if root else None), systems[0].recognizer)
+
+    names = [system.recognizer.model.recipe.backend.name for system in systems]
+    labels = [f"{name} ({index + 1})" if names.count(name) > 1 else name for index, name in enumerate(names)]
+    results, curves = [], {}
+    for system, label, trials in zip(systems, labels, _run(protocol, systems, progress), strict=True):
+        kinds: dict[Sessions, Trials] = {"all": trials}
+        if protocol.knows_sessions:
+            kinds = {"same": trials.where(~trials.cross), "cross": trials.where(trials.cross)}
+        for sessions, some in kinds.items():
+            if some.target.any() and not some.target.all():
+                results.append(
+                    measure(some, label, sessions, chosen.false_accept_rate, calibrated=system.calibrated)
+                )
+                curves[label, sessions] = some, system.threshold if system.calibrated else None
+    if not results:
+        raise TrialsError(
+            f"{corpus} gives too little: it needs two speakers, with speech to enrol and more to test"
+        )
+    if plots:
+        from spkengine.evaluation.plots import write_plots
+
+        write_plots(curves, Path(plots))
+    return results
+
+
+def _model(choice: str | Config | Model, config: Config, registry: Registry) -> Model:
+    if isinstance(choice, Model):
+        return choice
+    return choose_model(Config.load(config, backend=choice) if isinstance(choice, str) else choice, registry)
+
+
+@dataclass
+class _System:
+    recognizer: Recognizer
+    config: Config
+    speakers: dict[str, Voiceprints] = field(default_factory=dict)
+    everyone: dict[Band, Lineup] = field(default_factory=dict)
+
+    @property
+    def threshold(self) -> float:
+        return threshold_for(self.config.false_accept_rate)
+
+    @property
+    def calibrated(self) -> bool:
+        found = [part.calibration for part in self.recognizer.model.bands.values()]
+        return all(one and one.lowest_rate <= self.config.false_accept_rate for one in found)
+
+    def compare(self, probe: Probe) -> np.ndarray[Any, Any]:
+        """A row of score, accepted and target for each of the probe's trials."""
+        band, claims = band_of(probe.pieces), probe.claims
+        if claims is None:
+            claims = [(name, name == probe.speaker) for name in self.speakers]
+            lineup = self.everyone[band]
+        else:
+            met = {name: self.speakers[name] for name, _ in claims if name in self.speakers}
+            lineup = Lineup.of(self.recognizer, band, met)
+        seconds, scores = lineup.score(probe.pieces)
+        outcomes = {}
+        if scores is not None:
+            decidable = np.array(lineup.speech_seconds) >= self.config.min_enrolled_seconds
+            accepted = (scores >= self.threshold) & decidable & (seconds >= self.config.min_probe_seconds)
+            outcomes = dict(
+                zip(lineup.names, zip(scores.tolist(), accepted.tolist(), strict=True), strict=True)
+            )
+        return np.array([(*outcomes.get(name, (-np.inf, False)), target) for name, target in claims]).reshape(
+            -1, 3
+        )
+
+
+def _run(protocol: Protocol, systems: Sequence[_System], progress: Progress | None) -> list[Trials]:
+    """Each recording is read once for all the systems."""
+
+    def enroll(read: Callable[[], list[Piece]]) -> list[Voiceprints]:
+        pieces = read()
+        return [system.recognizer.enroll(pieces) for system in systems]
+
+    def compare(read: Callable[[], list[Probe]]) -> list[tuple[str, bool, list[np.ndarray[Any, Any]]]]:
+        return [
+            (probe.speaker, probe.cross, [system.compare(probe) for system in systems]) for probe in read()
+        ]
+
+    enrolled = tracked(enroll, list(protocol.enrolments.values()), "Enrolling", progress)
+    for name, made in zip(protocol.enrolments, enrolled, strict=True):
+        for system, voiceprints in zip(systems, made, strict=True):
+            if voiceprints:
+                system.speakers[name] = voiceprints
+    for system in systems:
+        system.everyone = {band: Lineup.of(system.recognizer, band, system.speakers) for band in BANDS}
+    probes = [probe for some in tracked(compare, protocol.probes, "Scoring", progress) for probe in some]
+    if not probes:
+        raise TrialsError("no speech is left to test with, once the speakers are enrolled")
+    speaker = np.unique([probe[0] for probe in probes], return_inverse=True)[1]
+    cross = np.array([probe[1] for probe in probes])
+    results = []
+    for rows in zip(*(probe[2] for probe in probes), strict=True):
+        table, probe = np.concatenate(rows), np.repeat(np.arange(len(rows)), list(map(len, rows)))
+        results.append(
+            Trials(table[:, 0], table[:, 1] > 0, table[:, 2] > 0, cross[probe], probe, speaker[probe])
+        )
+    return results

@@ -1,0 +1,141 @@
+"""Which speech enrols and which probes it: for a folder of speakers, and for a trial list."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from spkengine.audio import blocks, speaker_folders
+from spkengine.evaluation.trial_list import Trial
+from spkengine.model.recognizer import ENROLL_SECONDS, Recognizer
+from spkengine.pipeline.pieces import Piece, speech_seconds, split, spread
+
+_PROBES_PER_SESSION = 6
+
+
+class Probe(NamedTuple):
+    """`claims` says of each enrolment that it meets whether that is its speaker's; by default it meets all."""
+
+    pieces: list[Piece]
+    speaker: str
+    cross: bool
+    claims: Sequence[tuple[str, bool]] | None = None
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """Audio is read when it is called for, so that a corpus of any size fits in memory."""
+
+    enrolments: dict[str, Callable[[], list[Piece]]]
+    probes: list[Callable[[], list[Probe]]]
+    knows_sessions: bool
+
+
+def folder_protocol(
+    folder: Path, recognizer: Recognizer, enroll_seconds: float, probe_seconds: float
+) -> Protocol:
+    """Each file or folder within a speaker's folder is a session. The first speech enrols, and the rest probes."""
+
+    def sessions(name: str, files: list[Path]) -> Iterator[Iterator[Piece]]:
+        for _, session in groupby(files, lambda file: file.relative_to(folder / name).parts[0]):
+            yield (piece for file in session for piece in recognizer.listener.pieces(blocks(file)))
+
+    def divide(remaining: Iterator[Iterator[Piece]], spare: float) -> tuple[list[Piece], list[list[Piece]]]:
+        """The enrolment, and what is left of each session that was read for it: first the one that it ends in."""
+        heard: list[list[Piece]] = []
+        total = 0.0
+        while total < enroll_seconds + probe_seconds and (session := next(remaining, None)):
+            heard.append(_first(session, enroll_seconds + spare))
+            total += speech_seconds(heard[-1])
+        wanted, enrolment = min(enroll_seconds, max(total - probe_seconds, total / 2)), []
+        while heard:
+            head, rest = split(heard.pop(0), wanted)
+            enrolment += head
+            wanted -= speech_seconds(head)
+            if wanted < 0.01:
+                return enrolment, [rest, *heard]
+        return enrolment, []
+
+    def enrolment(name: str, files: list[Path]) -> list[Piece]:
+        return divide(sessions(name, files), probe_seconds)[0]
+
+    def probes(name: str, files: list[Path]) -> list[Probe]:
+        remaining, most = sessions(name, files), probe_seconds * _PROBES_PER_SESSION
+        left = divide(remaining, most)[1] + [_first(session, most) for session in remaining]
+        return [
+            Probe(pieces, name, cross=index > 0)
+            for index, session in enumerate(left)
+            for pieces in islice(
+                _chopped(session, probe_seconds, whole_if_short=index > 0), _PROBES_PER_SESSION
+            )
+        ]
+
+    speakers = speaker_folders(folder).items()
+    return Protocol(
+        {name: partial(enrolment, name, files) for name, files in speakers},
+        [partial(probes, name, files) for name, files in speakers],
+        knows_sessions=True,
+    )
+
+
+def _first(pieces: Iterator[Piece], seconds: float) -> list[Piece]:
+    taken: list[Piece] = []
+    while speech_seconds(taken) < seconds and (piece := next(pieces, None)):
+        taken.append(piece)
+    return taken
+
+
+def _chopped(pieces: list[Piece], seconds: float, *, whole_if_short: bool) -> Iterator[list[Piece]]:
+    if whole_if_short and min(1, seconds) <= speech_seconds(pieces) < seconds:
+        yield pieces
+    while speech_seconds(pieces) >= seconds - 0.02:
+        probe, pieces = split(pieces, seconds)
+        yield probe
+
+
+def list_protocol(trials: Sequence[Trial], recognizer: Recognizer) -> Protocol:
+    """Whole recordings. Sessions are known only where paths run speaker/session/file, as in VoxCeleb."""
+
+    def enrolment(files: tuple[Path, ...]) -> list[Piece]:
+        pieces = (piece for file in files for piece in recognizer.listener.pieces(blocks(file)))
+        return spread(pieces, lambda piece: piece.seconds, ENROLL_SECONDS)
+
+    def probe(file: Path, speaker: str, cross: bool, claims: list[tuple[str, bool]]) -> list[Probe]:
+        return [Probe(recognizer.probe(file), speaker, cross, claims)]
+
+    def speaker_folder(trial: Trial) -> bool:
+        return trial.enrolled[0].parent.parent == trial.probe.parent.parent
+
+    keys = {
+        files: str(index) for index, files in enumerate(dict.fromkeys(trial.enrolled for trial in trials))
+    }
+    nested = all(speaker_folder(trial) == trial.target for trial in trials)
+    speakers, by_probe = _speakers(trials), defaultdict(list)
+    for trial in trials:
+        cross = nested and trial.target and trial.enrolled[0].parent != trial.probe.parent
+        by_probe[trial.probe].append((trial, cross))
+    probes: list[Callable[[], list[Probe]]] = []
+    for file, own in by_probe.items():
+        # A recording is a probe once for each kind of session in which it meets its speaker.
+        for cross in sorted({cross for trial, cross in own if trial.target} or {nested}):
+            claims = [(keys[t.enrolled], t.target) for t, kind in own if not t.target or kind == cross]
+            probes.append(partial(probe, file, speakers[file], cross, claims))
+    return Protocol({key: partial(enrolment, files) for files, key in keys.items()}, probes, nested)
+
+
+def _speakers(trials: Sequence[Trial]) -> dict[Path, str]:
+    """A label for each probe, the same for all that target trials join."""
+    parent: dict[Path, Path] = {}
+
+    def leader(path: Path) -> Path:
+        while (above := parent.setdefault(path, path)) != path:
+            parent[path], path = parent[above], above
+        return path
+
+    for trial in trials:
+        if trial.target:
+            parent[leader(trial.probe)] = leader(trial.enrolled[0])
+    return {trial.probe: str(leader(trial.probe)) for trial in trials}
