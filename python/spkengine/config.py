@@ -13,6 +13,17 @@ from spkengine.errors import ConfigError
 DEFAULT_BACKEND = "gmm-ubm"
 GATE = "gate"
 
+PRESETS: dict[str, dict[str, Any]] = {
+    "classic": {
+        "backend": "gmm",
+        "options": {"components": 32},
+        "features": [{"name": "mfcc", "cepstra": 15}, {"name": "lpc", "order": 23}],
+        "frame_ms": 32,
+        "shift_ms": 16,
+    }
+}
+"""Sets of choices. Each can be named as `preset`, or wherever a backend can."""
+
 StrPath = str | PathLike[str]
 
 
@@ -70,6 +81,7 @@ class FrontEnd(Options):
     features: tuple[Choice, ...] = Field((Choice.of("mfcc"),), min_length=1)
     vad: Choice = Choice.of(GATE)
     gate: bool = Field(True, description="Keep only what the speech gate passes, whichever the VAD")
+    denoise: bool = Field(False, description="Reduce steady noise before the features are taken")
     frame_ms: float = Field(32, ge=5, le=200)
     shift_ms: float = Field(16, ge=2, le=200)
 
@@ -87,6 +99,7 @@ class Config(Options):
     features: tuple[Choice, ...] | None = None
     vad: Choice | None = None
     gate: bool | None = None
+    denoise: bool | None = None
     frame_ms: float | None = None
     shift_ms: float | None = None
 
@@ -97,6 +110,20 @@ class Config(Options):
         None, description="Keep enrolment speech in the store; it remembers this"
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_preset(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        values = {key: value for key, value in values.items() if value is not None}
+        if isinstance(values.get("backend"), str) and values["backend"] in PRESETS:
+            values["preset"] = values.pop("backend")
+        if "preset" not in values:
+            return values
+        if (name := str(values.pop("preset"))) not in PRESETS:
+            raise ValueError(f"there is no preset {name!r} (there are: {', '.join(PRESETS)})")
+        return _overlaid(PRESETS[name], values)
+
     @classmethod
     def load(cls, source: "Config | StrPath | None" = None, /, **settings: Any) -> Self:
         """Read `source`, a config or the path of a TOML file, and lay those `settings` over it that are set."""
@@ -106,11 +133,7 @@ class Config(Options):
         elif source is not None:
             values, subject = _read_toml(Path(source)), str(source)
         settings = {key: value for key, value in settings.items() if value is not None}
-        if settings.get("backend", values.get("backend")) != values.get("backend", settings.get("backend")):
-            values.pop("options", None)  # They were written for the backend that is being replaced.
-        if isinstance(values.get("options"), Mapping) and isinstance(settings.get("options"), Mapping):
-            settings["options"] = {**values["options"], **settings["options"]}
-        return validate(cls, values | settings, subject)
+        return validate(cls, _overlaid(values, settings), subject)
 
     @property
     def chooses_model(self) -> bool:
@@ -123,6 +146,16 @@ class Config(Options):
         """`base` with the changes that this config asks for."""
         changes = {key: value for key in FrontEnd.model_fields if (value := getattr(self, key)) is not None}
         return validate(FrontEnd, dict(base) | changes, "front end") if changes else base
+
+
+def _overlaid(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Options are merged key by key, unless they were written for a backend that is being replaced."""
+    merged, before = {**values, **changes}, values.get("options")
+    if values.get("backend") not in (None, merged.get("backend")):
+        merged["options"] = changes.get("options")
+    elif isinstance(before, Mapping) and isinstance(changes.get("options"), Mapping):
+        merged["options"] = {**before, **changes["options"]}
+    return merged
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

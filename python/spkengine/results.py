@@ -8,6 +8,12 @@ from pydantic import BaseModel, ConfigDict, computed_field
 RECOMMENDED_SECONDS = 20.0
 
 
+def strictness(false_accept_rate: float) -> str:
+    """A false-accept rate in plain words."""
+    people = 1 / false_accept_rate
+    return f"1 stranger in {people:,.0f}" if people >= 10 else f"1 stranger in {people:.2g}"
+
+
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -97,3 +103,20 @@ class Identification(Judgement):
 
     def __bool__(self) -> bool:
         return self.decision == "identified"
+
+
+class CalibrationReport(Result):
+    """What so much speech can support."""
+
+    backend: str
+    speakers: int
+    lowest_false_accept_rate: float
+    """For `verify`. Identifying among N people needs a rate N times this, or more."""
+
+    @property
+    def summary(self) -> str:
+        lowest = self.lowest_false_accept_rate
+        text = f"It supports false-accept rates down to {lowest:.2g} ({strictness(lowest)}) for verify"
+        if lowest > 0.01:
+            return f"{text}. That is above the default of 0.01: ask for such a rate, or calibrate on more speakers."
+        return f"{text}, and the default of 0.01 for identify among up to {int(0.01 / lowest + 1e-6):,}."

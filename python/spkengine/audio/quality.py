@@ -11,6 +11,7 @@ _HERTZ = np.fft.rfftfreq(_WINDOW, 1 / SAMPLE_RATE)
 _BELOW_EDGE = (_HERTZ >= 2_000) & (_HERTZ <= 3_400)
 _ABOVE_EDGE = (_HERTZ >= 4_700) & (_HERTZ <= 6_500)
 _EDGE_DB = 30
+_STEADY_DB, _OVER_HISS_DB = 4, 15
 _TINY = 1e-20
 
 
@@ -20,7 +21,10 @@ def tick_power(samples: Samples, *, ticks: int = 1) -> Samples:
 
 
 def is_narrowband(samples: Samples, speech: Mask) -> bool:
-    """Whether the voice ends near 4 kHz, as on a telephone, whatever rate the file claims."""
+    """Whether the voice ends near 4 kHz, as on a telephone, whatever rate the file claims.
+
+    Above that there is then next to nothing, or a faint hiss that does not follow the speech.
+    """
     starts = np.flatnonzero(speech) * TICK
     starts = starts[starts + _WINDOW <= len(samples)]
     if not len(starts):
@@ -28,9 +32,12 @@ def is_narrowband(samples: Samples, speech: Mask) -> bool:
     windows = np.lib.stride_tricks.sliding_window_view(samples, _WINDOW)[starts[:: max(2, len(starts) // 48)]]
     spectra = np.fft.rfft(windows * _TAPER)
     power = spectra.real**2 + spectra.imag**2
-    # The median over windows, since a splice or a clipped peak splashes over all frequencies.
-    drop = (power[:, _BELOW_EDGE].mean(axis=1) + _TINY) / (power[:, _ABOVE_EDGE].mean(axis=1) + _TINY)
-    return bool(np.sort(drop)[len(drop) // 2] > 10 ** (_EDGE_DB / 10))
+    below, above = (10 * np.log10(power[:, edge].mean(axis=1) + _TINY) for edge in (_BELOW_EDGE, _ABOVE_EDGE))
+    # Ranks, not means, since a splice or a clipped peak splashes over all frequencies.
+    drop, below, above = np.sort([below - above, below, above])
+    low, middle, high = (len(drop) * tenths // 10 for tenths in (1, 5, 9))
+    only_hiss = above[high] - above[low] < _STEADY_DB and below[high] - above[high] > _OVER_HISS_DB
+    return bool(only_hiss or drop[middle] > _EDGE_DB)
 
 
 def snr_db(samples: Samples, speech: Mask) -> float:

@@ -3,12 +3,13 @@
 from spkengine.builtin.features import Fbank, Lpc, Lpcc, Mfcc
 from spkengine.builtin.gate import Gate
 from spkengine.builtin.gmm_ubm import GmmUbm
+from spkengine.builtin.vads import EnergyVad, LtsdVad
 from spkengine.plugin import Backend, Feature, Vad, hookimpl
 
 
 @hookimpl
 def spkengine_vads() -> list[type[Vad]]:
-    return [Gate]
+    return [Gate, EnergyVad, LtsdVad]
 
 
 @hookimpl

@@ -8,13 +8,19 @@ from typing import Annotated
 import typer
 
 import spkengine
-from spkengine.cli import demo, evaluate, models, people, plugins, recognize
+from spkengine.cli import calibrate, demo, evaluate, models, people, plugins, recognize
 from spkengine.cli.output import ERROR, report_error
 
 PANELS: dict[str, list[Callable[..., None]]] = {
     "Recognise": [people.enroll, recognize.verify, recognize.identify, demo.demo],
-    "Store": [people.speakers, people.rename, people.remove, people.rebuild],
-    "Models and plugins": [models.train, evaluate.evaluate, plugins.plugins],
+    "Store": [people.speakers, people.rename, people.remove, people.rebuild, calibrate.noise],
+    "Models and plugins": [
+        models.train,
+        calibrate.calibrate,
+        evaluate.evaluate,
+        plugins.plugins,
+        plugins.new_plugin,
+    ],
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

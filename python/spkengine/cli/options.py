@@ -32,7 +32,15 @@ Threshold = Annotated[float | None, Option("--threshold", help="Decide by this s
 ConfigFile = Annotated[
     Path | None, Option("--config", envvar="SPKENGINE_CONFIG", help="A TOML file of settings.")
 ]
-Backend = Annotated[str | None, Option("--backend", help="See `spkengine plugins`.", rich_help_panel=_MODEL)]
+Backend = Annotated[
+    str | None,
+    Option(
+        "--backend",
+        "--preset",
+        help="A backend (see `spkengine plugins`), or the preset classic.",
+        rich_help_panel=_MODEL,
+    ),
+]
 BackendOptions = Annotated[
     list[str] | None,
     Option("--option", "-o", metavar="KEY=VALUE", help="An option of the backend.", rich_help_panel=_MODEL),
@@ -46,6 +54,9 @@ Features = Annotated[
 Vad = Annotated[
     str | None,
     Option("--vad", metavar="NAME[,KEY=VALUE]", help="The voice activity detector.", rich_help_panel=_MODEL),
+]
+Denoise = Annotated[
+    bool | None, Option("--denoise/--no-denoise", help="Reduce steady noise first.", rich_help_panel=_MODEL)
 ]
 ModelFile = Annotated[
     Path | None, Option("--model", help="A model file from `train` or `calibrate`.", rich_help_panel=_MODEL)

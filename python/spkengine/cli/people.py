@@ -30,6 +30,7 @@ def enroll(
     option: o.BackendOptions = None,
     feature: o.Features = None,
     vad: o.Vad = None,
+    denoise: o.Denoise = None,
     model: o.ModelFile = None,
     as_json: o.Json = False,
 ) -> None:
@@ -38,7 +39,9 @@ def enroll(
         raise ArgumentError(
             "give a name and recordings (spkengine enroll NAME FILE...), or only --folders DIR"
         )
-    chosen = o.load_config(config, backend, option, feature, vad, model=model, keep_speech=keep_speech)
+    chosen = o.load_config(
+        config, backend, option, feature, vad, denoise=denoise, model=model, keep_speech=keep_speech
+    )
     with o.open_engine(store, chosen, create=True) as engine:
         if folders:
             with output.progress_bar() as progress:
@@ -108,11 +111,12 @@ def rebuild(
     option: o.BackendOptions = None,
     feature: o.Features = None,
     vad: o.Vad = None,
+    denoise: o.Denoise = None,
     model: o.ModelFile = None,
     as_json: o.Json = False,
 ) -> None:
     """Enrol everyone again from their stored speech, with another backend or model."""
-    chosen = o.load_config(config, backend, option, feature, vad, model=model)
+    chosen = o.load_config(config, backend, option, feature, vad, denoise=denoise, model=model)
     with o.open_engine(store) as engine, output.progress_bar() as progress:
         people, backend = engine.rebuild(config=chosen, progress=progress), engine.backend
     if as_json:

@@ -1,5 +1,12 @@
 """The commands about plugins."""
 
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option, echo
+
 from spkengine.cli import options as o
 from spkengine.cli import output
 
@@ -24,3 +31,23 @@ def plugins(store: o.Store = None, as_json: o.Json = False) -> None:
     for plugin in found:
         if plugin.error:
             output.warn(plugin.error)
+
+
+def new_plugin(
+    name: Annotated[str, Argument(help="What users will choose it by, such as my-backend.")],
+    kind: Annotated[Literal["backend", "feature", "vad"], Option(help="What it plugs in as.")] = "backend",
+    parent: Annotated[Path, Option("--in", metavar="DIR", help="Where to make its folder.")] = Path(),
+    store: o.Store = None,
+    as_json: o.Json = False,
+) -> None:
+    """Start a plugin: a small working package with a test, in ./spkengine-NAME."""
+    from spkengine import scaffold
+
+    folder = scaffold.new_plugin(name, kind, parent)
+    if as_json:
+        echo(json.dumps({"folder": str(folder), "kind": kind}))
+        return
+    quoted = shlex.quote(str(folder) if folder.is_absolute() else f"./{folder}")
+    output.say(f"Wrote {folder}. Its README goes on from here:")
+    output.say(f"  pip install --editable {quoted}")
+    output.say("  spkengine plugins")

@@ -14,13 +14,7 @@ from spkengine.model.calibration import rate_per_candidate, threshold_for
 from spkengine.model.lineup import Lineup
 from spkengine.pipeline.listener import LEAST_SECONDS
 from spkengine.pipeline.pieces import Piece, speech_seconds
-from spkengine.results import Candidate, Identification, Verification
-
-
-def strictness(false_accept_rate: float) -> str:
-    """A false-accept rate in plain words."""
-    people = 1 / false_accept_rate
-    return f"1 stranger in {people:,.0f}" if people >= 10 else f"1 stranger in {people:.2g}"
+from spkengine.results import Candidate, Identification, Verification, strictness
 
 
 @dataclass(frozen=True)

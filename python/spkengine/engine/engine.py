@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from spkengine.audio import AudioInput, describe, is_single, recordings, speaker_folders
 from spkengine.config import Config, StrPath
 from spkengine.engine import decisions
 from spkengine.engine.enrollment import Enroller
+from spkengine.engine.noise import room_noise
 from spkengine.engine.rebuild import rebuild
 from spkengine.engine.roster import Roster
 from spkengine.errors import ArgumentError, AudioError, ConfigError, EnrollmentError
@@ -21,8 +23,11 @@ from spkengine.model.recognizer import Recognizer
 from spkengine.pipeline.pieces import band_of
 from spkengine.plugin.contracts import Plugin
 from spkengine.plugin.registry import Registry
-from spkengine.results import Enrollment, Identification, Speaker, Verification
+from spkengine.results import CalibrationReport, Enrollment, Identification, Speaker, Verification
 from spkengine.store import SpeakerRow, Store
+
+if TYPE_CHECKING:
+    from spkengine.training.corpus import Speakers
 
 
 class Engine:
@@ -244,8 +249,46 @@ class Engine:
         own = [] if self._store.model_is_shipped() else [self._store.model()]
         model = choose_model(chosen, self._registry, self.recipe, own)
         shipped = not chosen.model and not any(model.shares_arrays(other) for other in own)
-        rows = rebuild(self._store, Recognizer(model, self._registry), shipped=shipped, progress=progress)
-        return [self._speaker(row) for row in rows]
+        return self._move_to(model, shipped, progress)
+
+    def use_model(self, model: Model, *, progress: Progress | None = None) -> list[Speaker]:
+        """`rebuild` with a model from `train` or `calibrated_model`."""
+        return self._move_to(model, False, progress)
+
+    def _move_to(self, model: Model, shipped: bool, progress: Progress | None) -> list[Speaker]:
+        recognizer = Recognizer(model, self._registry, self._store.noise())
+        return [
+            self._speaker(row) for row in rebuild(self._store, recognizer, shipped=shipped, progress=progress)
+        ]
+
+    def calibrate(
+        self, folder: StrPath | None = None, *, progress: Progress | None = None
+    ) -> CalibrationReport:
+        """Fit the thresholds to a folder of speakers, or else to the people enrolled, and say what they support."""
+        from spkengine.training.fit import report
+
+        model = self.calibrated_model(folder, progress=progress)
+        self.use_model(model, progress=progress)
+        return report(model)
+
+    def calibrated_model(self, folder: StrPath | None = None, *, progress: Progress | None = None) -> Model:
+        """What `calibrate` would put in the store. It holds nothing of any one speaker."""
+        from spkengine.training.calibrate import calibrate
+        from spkengine.training.corpus import SECONDS_PER_SPEAKER, folder_speakers
+
+        recognizer = self._roster.recognizer()
+        if folder is None:
+            rows = self._store.speakers()
+            speakers: Speakers = {
+                row.name: partial(self._store.pieces, row.id, SECONDS_PER_SPEAKER) for row in rows
+            }
+        else:
+            speakers = folder_speakers(folder, recognizer.listener)
+        return calibrate(recognizer.model, speakers, self._registry, progress=progress)
+
+    def set_noise(self, audio: AudioInput | None, *, channel: int | None = None) -> None:
+        """Keep a recording of the room for the `ltsd` VAD and for noise reduction, or forget it."""
+        self._store.set_noise(None if audio is None else room_noise(audio, channel, self._registry))
 
     def _speaker(self, row: SpeakerRow) -> Speaker:
         return Speaker.model_validate(

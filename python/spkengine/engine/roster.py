@@ -56,7 +56,7 @@ class Roster:
                 f"a plugin has changed since the voiceprints in {self._store.path} were made "
                 f"(there, {'; '.join(differences)}): run `spkengine rebuild`"
             )
-        return Recognizer(replace(model, recipe=recipe), self._registry)
+        return Recognizer(replace(model, recipe=recipe), self._registry, self._store.noise())
 
     def lineup(self, band: Band, among: Iterable[str] | None = None) -> Lineup:
         """Everyone, or those named, for a probe of `band`."""

@@ -6,7 +6,7 @@ from typing import cast
 
 from spkengine.config import DEFAULT_BACKEND, Choice, Config, FrontEnd
 from spkengine.errors import ModelError
-from spkengine.model.file import BandModel, Model
+from spkengine.model.file import Model
 from spkengine.model.recipe import Recipe
 from spkengine.plugin.contracts import Backend
 from spkengine.plugin.registry import Registry
@@ -15,7 +15,7 @@ from spkengine.plugin.registry import Registry
 def choose_recipe(config: Config, registry: Registry, base: Recipe | None = None) -> Recipe:
     """What `config` asks for. The rest is as in `base`, if that has the same backend, or else the backend's own."""
     name = config.backend or (base.backend.name if base else DEFAULT_BACKEND)
-    if not base or base.backend.name != name:
+    if not base or base.backend.name != name or _other_variant(base, config, registry):
         backend = Choice(name=name, options=config.options or {})
         return Recipe.resolve(backend, config.front_end(_own_front_end(backend, registry)), registry, base)
     backend, front_end = (
@@ -23,14 +23,23 @@ def choose_recipe(config: Config, registry: Registry, base: Recipe | None = None
         base.front_end,
     )
     if config.options:
-        own = _own_front_end(backend, registry, base.backend.package)
+        own = _own_front_end(backend, registry)
         if own != _own_front_end(base.backend.choice, registry):
             front_end = own
     return Recipe.resolve(backend, config.front_end(front_end), registry, base)
 
 
-def _own_front_end(backend: Choice, registry: Registry, package: str | None = None) -> FrontEnd:
-    return cast(Backend, registry.find("backend", backend.name, package).create(backend.options)).front_end
+def _other_variant(base: Recipe, config: Config, registry: Registry) -> bool:
+    """Whether the options choose another method under the same name, to which the old options mean nothing."""
+    plugin, before = (
+        registry.find("backend", base.backend.name, base.backend.package).plugin,
+        base.backend.options,
+    )
+    return plugin.variant(before | (config.options or {})) is not plugin.variant(before)
+
+
+def _own_front_end(backend: Choice, registry: Registry) -> FrontEnd:
+    return cast(Backend, registry.find("backend", backend.name).create(backend.options)).front_end
 
 
 def choose_model(
@@ -66,7 +75,13 @@ def _best(recipe: Recipe, models: Iterable[Model]) -> Model | None:
     for model in models:
         if not recipe.differences(model.recipe):
             return replace(model, recipe=recipe)
-        if partly is None and not recipe.frame_differences(model.recipe):
-            bands = {band: BandModel(part.shared, part.cohort) for band, part in model.bands.items()}
-            partly = Model(recipe, bands, model.card)
+        if recipe.frame_differences(model.recipe):
+            continue
+        found = next(
+            (one.calibrations for one in model.alternatives if not recipe.differences(one.recipe)), {}
+        )
+        bands = {band: replace(part, calibration=found.get(band)) for band, part in model.bands.items()}
+        if found:
+            return Model(recipe, bands, model.card)
+        partly = partly or Model(recipe, bands, model.card)
     return partly

@@ -11,7 +11,7 @@ import safetensors.numpy
 from pydantic_core import from_json, to_json
 
 from spkengine.arrays import Arrays
-from spkengine.config import StrPath
+from spkengine.config import Options, StrPath
 from spkengine.errors import ModelError
 from spkengine.model.calibration import Calibration
 from spkengine.model.recipe import Recipe
@@ -30,6 +30,13 @@ class BandModel:
     calibration: Calibration | None = None
 
 
+class Alternative(Options):
+    """A model's calibrations for another VAD or for noise reduction, which leave its arrays as they are."""
+
+    recipe: Recipe
+    calibrations: dict[Band, Calibration | None]
+
+
 @dataclass(frozen=True)
 class Model:
     """A recipe with what was learnt under it. `card` says, in JSON values, how it was made."""
@@ -37,6 +44,7 @@ class Model:
     recipe: Recipe
     bands: dict[Band, BandModel] = field(default_factory=lambda: dict.fromkeys(BANDS, BandModel()))
     card: dict[str, Any] = field(default_factory=dict)
+    alternatives: Sequence[Alternative] = ()
 
     def shares_arrays(self, other: "Model") -> bool:
         return all(_equal(part.shared, other.bands[band].shared) for band, part in self.bands.items())
@@ -59,7 +67,13 @@ class Model:
                 tensors[f"{band}/cohort/{key}"] = np.concatenate([one[key].ravel() for one in part.cohort])
                 tensors[f"{band}/shapes/{key}"] = np.array([one[key].shape for one in part.cohort], np.int32)
             bands[band] = {"calibration": part.calibration}
-        header = {"format": FORMAT, "recipe": self.recipe, "bands": bands, "card": self.card}
+        header = {
+            "format": FORMAT,
+            "recipe": self.recipe,
+            "bands": bands,
+            "card": self.card,
+            "alternatives": self.alternatives,
+        }
         # A tensor, as safetensors cannot read its own metadata from bytes, and a store holds bytes.
         tensors[_HEADER] = np.frombuffer(to_json(header), np.uint8)
         return safetensors.numpy.save({key: np.asarray(array, order="C") for key, array in tensors.items()})
@@ -73,7 +87,8 @@ class Model:
             if header["format"] > FORMAT:
                 raise ModelError(f"{name} has model format {header['format']}: it needs a newer spkengine")
             bands = {band: _read_band(tensors, band, header["bands"][band]["calibration"]) for band in BANDS}
-            return cls(Recipe.model_validate(header["recipe"]), bands, dict(header["card"]))
+            alternatives = [Alternative.model_validate(one) for one in header.get("alternatives", ())]
+            return cls(Recipe.model_validate(header["recipe"]), bands, dict(header["card"]), alternatives)
         except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
             raise ModelError(f"{name} is damaged, or is not a spkengine model") from error
 

@@ -5,10 +5,12 @@ Voiceprints and calibrations are bound to a recipe, so a change that would spoil
 
 from typing import Any, Self, cast
 
+from spkengine.arrays import Samples
 from spkengine.config import GATE, Choice, FrontEnd, Options
 from spkengine.pipeline.listener import Listener
 from spkengine.plugin import checked
 from spkengine.plugin.contracts import Backend, Feature, Plugin, Vad
+from spkengine.plugin.noise import noise_colour
 from spkengine.plugin.registry import Kind, Registry
 
 
@@ -59,6 +61,7 @@ class Recipe(Options):
     features: tuple[Part, ...]
     vad: Part
     gate: bool
+    denoise: bool = False
     frame_ms: float
     shift_ms: float
 
@@ -98,7 +101,9 @@ class Recipe(Options):
     def differences(self, made: "Recipe") -> list[str]:
         """Why voiceprints and calibrations that were made under `made` do not fit this recipe; none if they do."""
         return (
-            self.frame_differences(made) + self.vad.differences(made.vad, "vad") + self._changed(made, "gate")
+            self.frame_differences(made)
+            + self.vad.differences(made.vad, "vad")
+            + self._changed(made, "gate", "denoise")
         )
 
     def _changed(self, made: "Recipe", *keys: str) -> list[str]:
@@ -108,10 +113,18 @@ class Recipe(Options):
     def create_backend(self, registry: Registry) -> Backend:
         return cast(Backend, self.backend.create("backend", registry))
 
-    def create_listener(self, registry: Registry) -> Listener:
+    def create_listener(self, registry: Registry, noise: Samples | None = None) -> Listener:
+        """`noise` is a recording of the room."""
         vad = cast(Vad, self.vad.create("vad", registry))
-        features = [cast(Feature, part.create("feature", registry)) for part in self.features]
-        if not self.gate or vad.name == GATE:
-            return Listener(vad, None, features, self.frame_ms, self.shift_ms)
-        gate = cast(Vad, registry.find("vad", GATE).create({}))
-        return Listener(gate, vad, features, self.frame_ms, self.shift_ms)
+        if noise is not None:
+            checked.call(vad, vad.hear_noise, noise)
+        gated = self.gate and vad.name != GATE
+        return Listener(
+            gate=cast(Vad, registry.find("vad", GATE).create({})) if gated else vad,
+            vad=vad if gated else None,
+            features=[cast(Feature, part.create("feature", registry)) for part in self.features],
+            frame_ms=self.frame_ms,
+            shift_ms=self.shift_ms,
+            denoise=self.denoise,
+            noise_colour=None if noise is None else noise_colour(noise),
+        )

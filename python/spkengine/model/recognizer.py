@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from spkengine.arrays import Samples
 from spkengine.audio import AudioInput, blocks
 from spkengine.model.file import Model
 from spkengine.model.scorer import Scorer, Voiceprint
@@ -24,9 +25,9 @@ Voiceprints = dict[Band, Voiceprint]
 class Recognizer:
     """Holds no speakers, and can be used from several threads at once."""
 
-    def __init__(self, model: Model, registry: Registry) -> None:
+    def __init__(self, model: Model, registry: Registry, noise: Samples | None = None) -> None:
         self.model = model
-        self.listener = model.recipe.create_listener(registry)
+        self.listener = model.recipe.create_listener(registry, noise)
         self._registry = registry
         self._scorers: dict[Band, Scorer] = {}
 

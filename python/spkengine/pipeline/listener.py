@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spkengine import kernels
 from spkengine.arrays import SAMPLE_RATE, TICKS_PER_SECOND, Frames, Mask, Samples
 from spkengine.jobs import checkpoint
 from spkengine.pipeline.bands import BANDS, Band
 from spkengine.pipeline.pieces import Piece, cut, mean_over
 from spkengine.plugin import checked
 from spkengine.plugin.contracts import Feature, Framing, Vad
+from spkengine.plugin.noise import background
 
 LEAST_SECONDS = 0.2
 """Less speech than this is never scored or enrolled."""
@@ -34,6 +36,8 @@ class Listener:
     features: Sequence[Feature]
     frame_ms: float
     shift_ms: float
+    denoise: bool
+    noise_colour: Samples | None
 
     def pieces(self, blocks: Iterable[Samples]) -> Iterator[Piece]:
         """The parts of a recording in which somebody speaks."""
@@ -60,6 +64,8 @@ class Listener:
 
     def frames(self, samples: Samples, band: Band) -> Frames:
         """The stacked features of all of `samples`, since deltas must see the pauses too."""
+        if self.denoise and (noise := background(samples, self.noise_colour)) is not None:
+            samples = kernels.denoise(samples, SAMPLE_RATE, noise)
         rate, low_hz, high_hz = BANDS[band]
         if rate != SAMPLE_RATE:
             import soxr

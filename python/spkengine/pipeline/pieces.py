@@ -11,6 +11,7 @@ from spkengine.arrays import SAMPLE_RATE, TICK, TICKS_PER_SECOND, Mask, Samples
 from spkengine.audio import quality
 from spkengine.jobs import checkpoint
 from spkengine.pipeline.bands import Band
+from spkengine.plugin.masks import widen
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ class Piece:
     @classmethod
     def around(cls, samples: Samples, speech: Mask) -> Self:
         """Keep what lies within half a second of speech, of which there must be some."""
-        near = widen(speech, _MARGIN_TICKS)
+        near = widen(speech, _MARGIN_TICKS, _MARGIN_TICKS)
         if not near.all():
             samples, speech = samples[: len(near) * TICK].reshape(-1, TICK)[near].ravel(), speech[near]
         return cls(samples / max(samples.max(), -samples.min(), np.float32(1e-30)), speech)
@@ -80,12 +81,6 @@ def split(pieces: Sequence[Piece], seconds: float) -> tuple[list[Piece], list[Pi
 
 def opening(pieces: Sequence[Piece], seconds: float) -> list[Piece]:
     return split(pieces, seconds)[0]
-
-
-def widen(mask: Mask, ticks: int) -> Mask:
-    """Mark all that lies within `ticks` of a mark."""
-    marks = np.cumsum(np.concatenate([np.zeros(ticks + 1, bool), mask, np.zeros(ticks, bool)]))
-    return marks[2 * ticks + 1 :] > marks[: len(mask)]
 
 
 def cut(blocks: Iterable[Samples]) -> Iterator[Samples]:

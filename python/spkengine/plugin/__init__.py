@@ -1,6 +1,6 @@
 """All that a plugin needs, besides `spkengine.kernels`."""
 
-from spkengine.arrays import SAMPLE_RATE, TICK, Arrays, Frames, Mask, Samples, Scores
+from spkengine.arrays import SAMPLE_RATE, TICK, Arrays, Frames, Mask, Samples, Scores, Spans
 from spkengine.config import Choice, FrontEnd, Options
 from spkengine.plugin.contracts import Backend, Feature, Framing, Plugin, TrainingSet, TrainingSpeaker, Vad
 from spkengine.plugin.hooks import hookimpl
@@ -21,6 +21,7 @@ __all__ = [
     "Plugin",
     "Samples",
     "Scores",
+    "Spans",
     "TrainingSet",
     "TrainingSpeaker",
     "Vad",

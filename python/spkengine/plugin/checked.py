@@ -24,6 +24,8 @@ def call(plugin: Plugin | type[Plugin], method: Callable[..., R], *arguments: An
 
 
 def detect(vad: Vad, samples: Samples) -> Mask:
+    if len(samples) < TICK:
+        return np.zeros(0, bool)
     mask = _numbers(vad, "detect", call(vad, vad.detect, samples), (len(samples) // TICK,))
     if mask.dtype != bool:
         raise PluginError(f"the plugin {vad.name!r} returned {mask.dtype} from detect, not booleans")
@@ -34,6 +36,8 @@ def extract(feature: Feature, samples: Samples, framing: Framing) -> Frames:
     rows = kernels.frame_count(
         len(samples), framing.sample_rate, frame_ms=framing.frame_ms, shift_ms=framing.shift_ms
     )
+    if not rows:
+        return np.zeros((0, 0), np.float32)
     frames = _numbers(feature, "extract", call(feature, feature.extract, samples, framing), (rows, None))
     return frames.astype(np.float32, copy=False)
 

@@ -1,12 +1,12 @@
 """What a VAD, a feature and a backend must do. Plugins subclass these."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
-from spkengine.arrays import Arrays, Frames, Mask, Samples, Scores
+from spkengine.arrays import Arrays, Frames, Mask, Samples, Scores, Spans
 from spkengine.config import FrontEnd, Options
 
 
@@ -24,6 +24,11 @@ class Plugin:
     def __init__(self, config: Options | None = None) -> None:
         self.config: Any = self.Config() if config is None else config
 
+    @classmethod
+    def variant(cls, options: Mapping[str, Any]) -> "type[Plugin]":
+        """The class that serves these options, where one name covers methods that share little code."""
+        return cls
+
     def identity(self) -> dict[str, Any]:
         """The JSON values that decide this instance's numbers.
 
@@ -38,6 +43,9 @@ class Vad(Plugin, ABC):
     @abstractmethod
     def detect(self, samples: Samples) -> Mask:
         """Mark each 10 ms of at most 40 s of audio at 16 kHz: (len(samples) // 160,) booleans."""
+
+    def hear_noise(self, samples: Samples) -> None:
+        """Take the user's recording of the room, at 16 kHz. Called before `detect`, if there is one."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +106,9 @@ class Backend(Plugin, ABC):
     needs_training: bool = False
     """Whether `enroll` is impossible without the arrays from `train`."""
 
+    frame_mean: bool = False
+    """Whether a score is a mean over frames. Overlapping windows then share the scores of their parts."""
+
     shared: Arrays
 
     def train(self, speakers: TrainingSet) -> Arrays:
@@ -123,6 +134,10 @@ class Backend(Plugin, ABC):
     def prepare(self, probes: Sequence[Frames]) -> Any:
         """Do the work on probes, each at most a minute of speech, that is the same for every gallery."""
         return list(probes)
+
+    def prepare_windows(self, frames: Frames, spans: Spans) -> Any:
+        """`prepare` for overlapping windows of a conversation. Override it to do each frame's work once."""
+        return self.prepare([frames[start:stop] for start, stop in spans])
 
     def prepare_voiceprints(self, voiceprints: Sequence[Arrays]) -> Any | None:
         """Present voiceprints as `prepare` presents probes, if they can stand as such.

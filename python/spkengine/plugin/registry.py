@@ -29,8 +29,9 @@ class Entry:
     package: str | None
 
     def create(self, options: dict[str, Any]) -> Plugin:
-        config = validate(self.plugin.Config, options, f"options of the {self.kind} {self.plugin.name!r}")
-        return checked.call(self.plugin, self.plugin, config)
+        plugin = checked.call(self.plugin, self.plugin.variant, options)
+        config = validate(plugin.Config, options, f"options of the {self.kind} {plugin.name!r}")
+        return checked.call(plugin, plugin, config)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from spkengine.arrays import SAMPLE_RATE, TICK
+from spkengine.arrays import SAMPLE_RATE, TICK, Samples
 from spkengine.errors import StoreError
 from spkengine.model.scorer import Voiceprint
 from spkengine.model.traits import TRAITS
@@ -19,21 +19,31 @@ class StoredPiece(NamedTuple):
     flac: bytes
 
 
-def write_piece(piece: Piece) -> StoredPiece:
+def write_samples(samples: Samples) -> bytes:
+    """16 kHz audio whose peak is at most 1, as 16-bit FLAC."""
     import soundfile
 
     flac = io.BytesIO()
-    soundfile.write(flac, piece.samples, SAMPLE_RATE, "PCM_16", format="FLAC", compression_level=0)
-    return StoredPiece(piece.seconds, np.packbits(piece.speech).tobytes(), flac.getvalue())
+    soundfile.write(flac, samples, SAMPLE_RATE, "PCM_16", format="FLAC", compression_level=0)
+    return flac.getvalue()
 
 
-def read_piece(stored: StoredPiece) -> Piece:
+def read_samples(flac: bytes) -> Samples:
     import soundfile
 
     try:
-        samples, _ = soundfile.read(io.BytesIO(stored.flac), dtype="float32")
+        samples: Samples = soundfile.read(io.BytesIO(flac), dtype="float32")[0]
     except soundfile.SoundFileError as error:
-        raise StoreError("some speech in the store is damaged: restore it from a backup") from error
+        raise StoreError("some audio in the store is damaged: restore it from a backup") from error
+    return samples
+
+
+def write_piece(piece: Piece) -> StoredPiece:
+    return StoredPiece(piece.seconds, np.packbits(piece.speech).tobytes(), write_samples(piece.samples))
+
+
+def read_piece(stored: StoredPiece) -> Piece:
+    samples = read_samples(stored.flac)
     return Piece(
         samples, np.unpackbits(np.frombuffer(stored.speech, np.uint8), count=len(samples) // TICK).view(bool)
     )

@@ -14,6 +14,10 @@ TABLES = (
         shipped INTEGER NOT NULL,
         file BLOB NOT NULL
     )""",
+    """CREATE TABLE settings (
+        key TEXT PRIMARY KEY,
+        value BLOB NOT NULL
+    )""",
     """CREATE TABLE speakers (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         key TEXT NOT NULL UNIQUE,

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from spkengine import names
+from spkengine.arrays import Samples
 from spkengine.config import StrPath
 from spkengine.errors import ArgumentError, StoreError
 from spkengine.model.file import Model
@@ -137,6 +138,26 @@ class Store:
     def set_keep_speech(self, keep: bool) -> None:
         with self.transaction(write=True) as db:
             db.execute("UPDATE state SET keep_speech = ?", (keep,))
+
+    def setting(self, key: str) -> Any:
+        rows = self._rows("SELECT value FROM settings WHERE key = ?", key)
+        return rows[0][0] if rows else None
+
+    def set_setting(self, key: str, value: str | bytes | None) -> None:
+        with self.transaction(write=True) as db:
+            db.execute("DELETE FROM settings WHERE key = ?", (key,))
+            if value is not None:
+                db.execute("INSERT INTO settings VALUES (?, ?)", (key, value))
+
+    def noise(self) -> Samples | None:
+        """The user's recording of the room."""
+        flac = self.setting("noise")
+        return None if flac is None else blobs.read_samples(flac)
+
+    def set_noise(self, samples: Samples | None) -> None:
+        with self.transaction(write=True) as db:
+            self.set_setting("noise", None if samples is None else blobs.write_samples(samples))
+            db.execute("UPDATE state SET model_revision = ?", (_revision(),))
 
     def recipe(self) -> Recipe:
         try:

@@ -1,0 +1,66 @@
+"""The commands that fit a store to its own people and its own room."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from spkengine.cli import options as o
+from spkengine.cli import output
+from spkengine.errors import ArgumentError
+
+
+def calibrate(
+    folder: Annotated[
+        Path | None,
+        Argument(help="A sub-folder of recordings for each speaker; by default, the people enrolled."),
+    ] = None,
+    out: Annotated[Path | None, Option(help="Write the calibrated model here, and change no store.")] = None,
+    store: o.Store = None,
+    config: o.ConfigFile = None,
+    backend: o.Backend = None,
+    option: o.BackendOptions = None,
+    feature: o.Features = None,
+    vad: o.Vad = None,
+    denoise: o.Denoise = None,
+    model: o.ModelFile = None,
+    as_json: o.Json = False,
+) -> None:
+    """Fit the thresholds of a store, or of a model file, to your own speakers."""
+    from spkengine.training.fit import calibrate_folder, report
+
+    chosen = o.load_config(config, backend, option, feature, vad, denoise=denoise, model=model)
+    with output.progress_bar() as progress:
+        if out and folder and (chosen.chooses_model or not o.store_path(store).exists()):
+            fitted = calibrate_folder(folder, config=chosen, progress=progress)
+        else:
+            with o.open_engine(store, chosen, create=bool(folder and chosen.chooses_model)) as engine:
+                fitted = engine.calibrated_model(folder, progress=progress)
+                if not out:
+                    engine.use_model(fitted, progress=progress)
+    if out:
+        fitted.save(out)
+    result = report(fitted)
+    if as_json:
+        output.say_json(result)
+    else:
+        output.say(
+            f"Calibrated {result.backend} on {result.speakers:,} speakers" + (f", in {out}" if out else "")
+        )
+        output.say(result.summary)
+
+
+def noise(
+    file: Annotated[Path | None, Argument(help="A few seconds of the room, with nobody speaking.")] = None,
+    forget: Annotated[
+        bool, Option("--forget", help="Go back to estimating the noise from each clip.")
+    ] = False,
+    channel: o.Channel = None,
+    store: o.Store = None,
+) -> None:
+    """Give the ltsd VAD and noise reduction a sample of the room's noise."""
+    if bool(file) == forget:
+        raise ArgumentError("give either a recording or --forget")
+    with o.open_engine(store) as engine:
+        engine.set_noise(file, channel=channel)
+    output.say("Forgot the noise sample" if forget else "Kept the noise sample")

@@ -1,0 +1,161 @@
+"""Checks that any plugin keeps its contract, on the sample voices. Call `check` from the plugin's tests."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, cast
+
+import numpy as np
+import safetensors.numpy
+
+from spkengine import audio
+from spkengine.arrays import SAMPLE_RATE, TICK, Arrays, Frames, Samples, Scores
+from spkengine.config import Config
+from spkengine.demo import SAMPLES
+from spkengine.errors import ModelError, PluginError
+from spkengine.model.choose import choose_model, choose_recipe
+from spkengine.pipeline.bands import BANDS, Band
+from spkengine.pipeline.listener import Listener
+from spkengine.plugin import Backend, Feature, Framing, Plugin, TrainingSpeaker, Vad, checked
+from spkengine.plugin.registry import Registry
+
+_SPEEDS = (1, 0.8, 1.2, 0.9, 1.1, 1.3)  # Played faster or slower, a voice is somebody else's.
+
+
+def check(plugin: type[Plugin], /, **options: Any) -> None:
+    """Raise a `PluginError` that says what `plugin`, with these options, does wrong."""
+    registry = Registry([plugin])
+    instance = registry.entries()[0].create(options)
+    if isinstance(instance, Backend):
+        for band in BANDS:
+            _check_backend(Config(backend=plugin.name, options=options), registry, band)
+    elif isinstance(instance, Feature):
+        _check_feature(instance)
+    else:
+        _check_vad(cast(Vad, instance))
+
+
+def _require(plugin: Plugin, holds: object, otherwise: str) -> None:
+    if not holds:
+        raise PluginError(f"the plugin {plugin.name!r} does not conform: {otherwise}")
+
+
+@cache
+def _voice(index: int) -> Samples:
+    samples = audio.read(SAMPLES / "enroll" / ("john", "cori")[index % 2] / "passage.opus")
+    return audio.read(audio.Audio(samples, round(SAMPLE_RATE * _SPEEDS[index // 2])))
+
+
+def _awkward_sounds() -> Iterator[Samples]:
+    speech = _voice(0)[SAMPLE_RATE:]
+    yield from (speech[:length].copy() for length in (4 * TICK, 1_001, 3 * SAMPLE_RATE + 7))
+    yield speech[:SAMPLE_RATE] * np.float32(1e-4)
+    yield np.zeros(SAMPLE_RATE, np.float32)
+
+
+def _check_vad(vad: Vad) -> None:
+    for samples in _awkward_sounds():
+        given = samples.copy()
+        first = checked.detect(vad, given)
+        _require(vad, np.array_equal(given, samples), "it changes the samples that it is given")
+        _require(vad, np.array_equal(first, checked.detect(vad, given)), "it is not repeatable")
+    pause = np.random.default_rng(0).normal(0, 1e-4, 2 * SAMPLE_RATE).astype(np.float32)
+    mask = checked.detect(vad, np.concatenate([pause, _voice(0)[: 4 * SAMPLE_RATE], pause]))
+    _require(vad, mask[200:600].mean() > 0.4, "it drops most of some clean speech")
+    _require(vad, mask[:150].mean() < 0.5, "it takes a pause for speech")
+
+
+def _check_feature(feature: Feature) -> None:
+    for rate, low_hz, high_hz in BANDS.values():
+        for framing in (Framing(rate, 32, 16, low_hz, high_hz), Framing(rate, 25, 10, low_hz, high_hz)):
+            widths = set()
+            for samples in _awkward_sounds():
+                given = samples.copy()
+                first = checked.extract(feature, given, framing)
+                _require(feature, np.array_equal(given, samples), "it changes the samples that it is given")
+                _require(
+                    feature,
+                    np.array_equal(first, checked.extract(feature, given, framing)),
+                    "it is not repeatable",
+                )
+                widths.add(first.shape[1])
+            _require(
+                feature, len(widths) == 1 and 0 not in widths, "its frames differ in width, or have none"
+            )
+
+
+class _Speakers(list[TrainingSpeaker]):
+    def sample(self, frames: int) -> Frames:
+        everything = np.concatenate([u for speaker in self for session in speaker.sessions for u in session])
+        return everything[:: -(-len(everything) // frames)]
+
+
+def _frames(listener: Listener, voice: int, band: Band) -> Frames:
+    return np.concatenate(listener.speech(list(listener.pieces([_voice(voice)])), band).utterances)
+
+
+def _shared(config: Config, registry: Registry, band: Band) -> Arrays:
+    """Those of the plugin's own model for these options or else, if it needs some, what it learns now."""
+    try:
+        return choose_model(config, registry).bands[band].shared
+    except ModelError:
+        recipe = choose_recipe(config, registry)
+        listener, speakers = recipe.create_listener(registry), _Speakers()
+        for voice in range(2 * len(_SPEEDS)):
+            sessions = np.array_split(_frames(listener, voice, band), 3)
+            speakers.append(TrainingSpeaker(str(voice), [[session] for session in sessions]))
+        return checked.train(recipe.create_backend(registry), speakers)
+
+
+def _check_backend(config: Config, registry: Registry, band: Band) -> None:
+    recipe, shared = choose_recipe(config, registry), _shared(config, registry, band)
+    listener = recipe.create_listener(registry)
+
+    def loaded(arrays: Arrays) -> Backend:
+        backend = recipe.create_backend(registry)
+        checked.call(backend, backend.load, arrays)
+        return backend
+
+    def score(backend: Backend, probes: Sequence[Frames], voiceprints: Sequence[Arrays]) -> Scores:
+        prepared, gallery = (
+            checked.call(backend, backend.prepare, probes),
+            checked.call(backend, backend.pack, voiceprints),
+        )
+        return checked.score(backend, prepared, gallery, (len(probes), len(voiceprints)))
+
+    backend, second = loaded(shared), round(1_000 / recipe.shift_ms)
+    voices = [_frames(listener, voice, band) for voice in range(4)]
+    enrolments = [[frames[: 4 * second], frames[4 * second : 12 * second]] for frames in voices]
+    probes = [frames[-(2 + voice) * second :] for voice, frames in enumerate(voices)]
+    originals = copy.deepcopy(voices)
+    voiceprints = [checked.enroll(backend, utterances) for utterances in enrolments]
+    scores = score(backend, probes, voiceprints)
+
+    def require_same(others: Scores, otherwise: str) -> None:
+        _require(backend, np.allclose(others, scores, rtol=1e-5, atol=1e-3 * scores.std()), otherwise)
+
+    _require(backend, all(map(np.array_equal, voices, originals)), "it changes the frames that it is given")
+    own, others = scores.diagonal(), (scores.sum(axis=1) - scores.diagonal()) / (len(voices) - 1)
+    _require(backend, (own > others).sum() >= 3, "a voice's own voiceprint does not get the higher score")
+    again = [checked.enroll(backend, utterances) for utterances in enrolments]
+    require_same(score(backend, probes, again), "it is not repeatable: seed anything random")
+    require_same(
+        np.vstack([score(backend, [probe], voiceprints) for probe in probes]),
+        "a score depends on the other probes in the call",
+    )
+    require_same(
+        np.hstack([score(backend, probes, [voiceprint]) for voiceprint in voiceprints]),
+        "a score depends on the other speakers in the gallery",
+    )
+    saved = [safetensors.numpy.load(safetensors.numpy.save(arrays)) for arrays in (shared, *voiceprints)]
+    require_same(score(loaded(saved[0]), probes, saved[1:]), "its scores change once it is saved and loaded")
+
+    briefest = voices[0][second : second + max(second // 6, 1)]
+    score(backend, [briefest], [checked.enroll(backend, [briefest]), *voiceprints])
+    if backend.frame_mean:
+        halves = [
+            score(backend, [probe[start : start + second] for probe in probes], voiceprints)
+            for start in (0, second)
+        ]
+        scores = score(backend, [probe[: 2 * second] for probe in probes], voiceprints)
+        require_same((halves[0] + halves[1]) / 2, "it sets frame_mean, but its score is no mean over frames")

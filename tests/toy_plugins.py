@@ -1,0 +1,31 @@
+"""Small plugins, right and wrong, for tests of the host."""
+
+import numpy as np
+
+from spkengine.plugin import Backend, Options
+
+
+class Means(Backend):
+    """The nearest mean frame wins."""
+
+    name = "means"
+
+    class Config(Options):
+        power: float = 2
+
+    def enroll(self, utterances):
+        return {"mean": np.concatenate(utterances).mean(axis=0)}
+
+    def score(self, probes, gallery):
+        gaps = np.array([[frames.mean(axis=0) - one["mean"] for one in gallery] for frames in probes])
+        return -(np.abs(gaps) ** self.config.power).sum(axis=2)
+
+
+def spoilt(change):
+    """`Means`, with `change` applied to its scores."""
+
+    class Spoilt(Means):
+        def score(self, probes, gallery):
+            return change(super().score(probes, gallery))
+
+    return Spoilt
