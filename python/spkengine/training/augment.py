@@ -125,22 +125,39 @@ def change_speed(samples: Samples, factor: float) -> Samples:
     return np.asarray(soxr.resample(samples, SAMPLE_RATE * factor, SAMPLE_RATE, "MQ"), np.float32)
 
 
-def whisper(rng: Rng, samples: Samples, order: int = 18, emphasis: float = 0.9) -> Samples:
-    """Take the pitch out of speech: drive its LPC envelope with noise. Keeps the level.
+_VOCODER_HOP = 256
+_VOCODER_WINDOW = np.sin(np.pi * (np.arange(2 * _VOCODER_HOP, dtype=np.float32) + 0.5) / (2 * _VOCODER_HOP))
 
-    The envelope is that of the speech after pre-emphasis by `emphasis`, since whisper is weak in the bass.
+
+def _vocoder_frames(samples: Samples) -> Samples:
+    padded = np.pad(samples, (_VOCODER_HOP, 2 * _VOCODER_HOP))
+    return sliding_window_view(padded, 2 * _VOCODER_HOP)[::_VOCODER_HOP] * _VOCODER_WINDOW
+
+
+def vocode(samples: Samples, source: Samples, order: int = 18, emphasis: float = 0) -> Samples:
+    """Give a flat-sounding `source` the LPC envelope and level of `samples`, pre-emphasised by `emphasis`.
+
+    The result is as long as `source`: the envelope's course is stretched to fit.
     """
-    size, hop = 512, 256
-    window = np.sin(np.pi * (np.arange(size, dtype=np.float32) + 0.5) / size)
-    padded = np.pad(samples, (hop + 1, size))
-    frames = sliding_window_view(padded[1:] - emphasis * padded[:-1], size)[::hop] * window**2
+    frames = _vocoder_frames(samples - emphasis * np.roll(samples, 1)) * _VOCODER_WINDOW
     lags = np.fft.irfft(np.abs(np.fft.rfft(frames)) ** 2)[:, : order + 1].astype(np.float64)
     lags[:, 0] = lags[:, 0] * 1.0001 + 1e-20
     toeplitz = lags[:, np.abs(np.subtract.outer(np.arange(order), np.arange(order)))]
     predictor = np.linalg.solve(toeplitz, lags[:, 1:, None])[..., 0]
     gain = np.sqrt(np.maximum(lags[:, 0] - (predictor * lags[:, 1:]).sum(axis=1), 0))
-    inverse = np.fft.rfft(np.hstack([np.ones((len(frames), 1)), -predictor]), size)
-    breath = np.fft.rfft(rng.standard_normal(frames.shape, np.float32))
-    shaped = np.fft.irfft(breath * (gain[:, None] / np.abs(inverse))) * window
-    joined = (shaped[1:, :hop] + shaped[:-1, hop:]).ravel()[: len(samples)].astype(np.float32)
+    inverse = np.fft.rfft(np.hstack([np.ones((len(frames), 1)), -predictor]), 2 * _VOCODER_HOP)
+    envelopes = (gain[:, None] / np.abs(inverse)).astype(np.float32)
+
+    spectra = np.fft.rfft(_vocoder_frames(source))
+    part, whole = np.modf(np.linspace(0, len(envelopes) - 1, len(spectra), dtype=np.float32))
+    before, after = (envelopes.take(whole.astype(np.intp) + n, axis=0, mode="clip") for n in (0, 1))
+    shaped = np.fft.irfft(spectra * (before + part[:, None] * (after - before))) * _VOCODER_WINDOW
+    joined = (
+        (shaped[1:, :_VOCODER_HOP] + shaped[:-1, _VOCODER_HOP:]).ravel()[: len(source)].astype(np.float32)
+    )
     return joined * (rms(samples) / rms(joined))
+
+
+def whisper(rng: Rng, samples: Samples, order: int = 18, emphasis: float = 0.9) -> Samples:
+    """Take the pitch out of speech, by driving its envelope with noise. Real whisper is weak in the bass."""
+    return vocode(samples, rng.standard_normal(len(samples), np.float32), order, emphasis)
