@@ -120,3 +120,17 @@ class CalibrationReport(Result):
         if lowest > 0.01:
             return f"{text}. That is above the default of 0.01: ask for such a rate, or calibrate on more speakers."
         return f"{text}, and the default of 0.01 for identify among up to {int(0.01 / lowest + 1e-6):,}."
+
+
+class Turn(Result):
+    """A stretch of one person's speech, in seconds. `name` is `None` for somebody unknown."""
+
+    start: float
+    end: float
+    name: str | None
+    score: float | None = None
+    """The mean score of the best match over the turn."""
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start

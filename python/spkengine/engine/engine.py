@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from spkengine.audio import AudioInput, describe, is_single, recordings, speaker_folders
 from spkengine.config import Config, StrPath
-from spkengine.engine import decisions
+from spkengine.engine import decisions, profiles
 from spkengine.engine.enrollment import Enroller
 from spkengine.engine.noise import room_noise
+from spkengine.engine.profiles import KEEP, Keep
 from spkengine.engine.rebuild import rebuild
 from spkengine.engine.roster import Roster
 from spkengine.errors import ArgumentError, AudioError, ConfigError, EnrollmentError
@@ -24,7 +25,7 @@ from spkengine.pipeline.pieces import band_of
 from spkengine.plugin.contracts import Plugin
 from spkengine.plugin.registry import Registry
 from spkengine.results import CalibrationReport, Enrollment, Identification, Speaker, Verification
-from spkengine.store import SpeakerRow, Store
+from spkengine.store import SpeakerRow, Store, backup
 
 if TYPE_CHECKING:
     from spkengine.training.corpus import Speakers
@@ -225,6 +226,28 @@ class Engine:
     def speaker(self, name: str) -> Speaker:
         return self._speaker(self._store.get(name))
 
+    def set_profile(
+        self,
+        name: str,
+        *,
+        age: int | Keep | None = KEEP,
+        sex: str | Keep | None = KEEP,
+        avatar: StrPath | bytes | Keep | None = KEEP,
+    ) -> Speaker:
+        """Change what is given, with `None` to clear it. A profile plays no part in any decision."""
+        fields: dict[str, Any] = {}
+        if age is not KEEP:
+            fields["age"] = profiles.checked_age(age)
+        if sex is not KEEP:
+            fields["sex"] = profiles.checked_sex(sex)
+        if avatar is not KEEP:
+            fields["avatar"] = profiles.avatar_png(avatar)
+        return self._speaker(self._store.set_profile(name, fields))
+
+    def avatar(self, name: str) -> bytes | None:
+        """A square PNG."""
+        return self._store.avatar(name)
+
     def rename(self, name: str, new_name: str) -> Speaker:
         return self._speaker(self._store.rename(name, new_name))
 
@@ -289,6 +312,27 @@ class Engine:
     def set_noise(self, audio: AudioInput | None, *, channel: int | None = None) -> None:
         """Keep a recording of the room for the `ltsd` VAD and for noise reduction, or forget it."""
         self._store.set_noise(None if audio is None else room_noise(audio, channel, self._registry))
+
+    def backup(self, path: StrPath) -> None:
+        """Copy the store, as it is at one moment, to a new file that its owner alone can read."""
+        backup.back_up(self._store, Path(path).expanduser())
+
+    def restore(self, path: StrPath) -> None:
+        """Replace all that the store holds with a backup. Other engines on the store follow at once."""
+        backup.restore(self._store, Path(path))
+
+    @property
+    def input_device(self) -> str | None:
+        """The microphone that was chosen for this store; none for the system's default."""
+        return cast(str | None, self._store.setting("input_device"))
+
+    @input_device.setter
+    def input_device(self, device: str | None) -> None:
+        self._store.set_setting("input_device", device)
+
+    @property
+    def has_noise(self) -> bool:
+        return self._store.setting("noise") is not None
 
     def _speaker(self, row: SpeakerRow) -> Speaker:
         return Speaker.model_validate(

@@ -1,6 +1,5 @@
 """A model, and its form as one safetensors file. Reading one never runs code."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +12,7 @@ from pydantic_core import from_json, to_json
 from spkengine.arrays import Arrays
 from spkengine.config import Options, StrPath
 from spkengine.errors import ModelError
+from spkengine.files import private_draft
 from spkengine.model.calibration import Calibration
 from spkengine.model.recipe import Recipe
 from spkengine.pipeline.bands import BANDS, Band
@@ -101,17 +101,9 @@ class Model:
 
     def save(self, path: StrPath) -> None:
         """Write all of it or nothing, for its owner alone, since a cohort holds voiceprints."""
-        import tempfile
-
         try:
-            with tempfile.TemporaryDirectory(dir=Path(path).parent, prefix=".") as folder:
-                draft = Path(folder, "model")
-                with draft.open("wb") as file:
-                    file.write(self.to_bytes())
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.chmod(0o600)
-                draft.replace(path)
+            with private_draft(Path(path)) as draft:
+                draft.write_bytes(self.to_bytes())
         except OSError as error:
             raise ModelError(f"cannot write the model {path}: {error.strerror}") from None
 

@@ -31,9 +31,13 @@ class Database:
             _open.add(self)
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+    def connection(self) -> Iterator[sqlite3.Connection]:
         with self._lock, self._explained():
-            connection = self._connect()
+            yield self._connect()
+
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+        with self.connection() as connection:
             if connection.in_transaction:
                 yield connection
                 return

@@ -66,7 +66,7 @@ def _revision() -> int:
 class Store:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._database = Database(path)
+        self.database = Database(path)
 
     @classmethod
     def open(cls, path: StrPath, first_model: Callable[[], tuple[Model, bool]] | None) -> Self:
@@ -118,10 +118,10 @@ class Store:
             self.set_model(model, shipped)
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
 
     def transaction(self, *, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
-        return self._database.transaction(write=write)
+        return self.database.transaction(write=write)
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         with self.transaction() as db:
@@ -263,6 +263,21 @@ class Store:
             for table in ("clips", "pieces", "voiceprints"):
                 db.execute(f"DELETE FROM {table} WHERE speaker = ?", (speaker,))
             self._update(speaker, speech_seconds=0, clips=0, speech_kept=True)
+
+    def set_profile(self, name: str, fields: dict[str, Any]) -> SpeakerRow:
+        """Change any of `age`, `sex` and `avatar`."""
+        with self.transaction(write=True) as db:
+            speaker = self.get(name).id
+            if "avatar" in fields:
+                db.execute("DELETE FROM avatars WHERE speaker = ?", (speaker,))
+            if fields.get("avatar"):
+                db.execute("INSERT INTO avatars (speaker, image) VALUES (?, ?)", (speaker, fields["avatar"]))
+            self._update(speaker, **{key: fields[key] for key in ("age", "sex") if key in fields})
+            return self.get(name)
+
+    def avatar(self, name: str) -> bytes | None:
+        rows = self._rows("SELECT image FROM avatars WHERE speaker = ?", self.get(name).id)
+        return rows[0][0] if rows else None
 
     def rename(self, name: str, new_name: str) -> SpeakerRow:
         with self.transaction(write=True):
