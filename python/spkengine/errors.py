@@ -21,6 +21,10 @@ class AudioError(SpkEngineError):
     """Audio cannot be read, or is past a limit."""
 
 
+class MicrophoneError(AudioError):
+    """There is no PortAudio, no such microphone, or it cannot be used."""
+
+
 class EnrollmentError(SpkEngineError):
     """A clip cannot be enrolled."""
 

@@ -1,0 +1,135 @@
+"""Live audio from an input device, by PortAudio through sounddevice."""
+
+import importlib
+import queue
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spkengine.audio.source import Audio
+from spkengine.errors import MicrophoneError
+from spkengine.jobs import checkpoint
+
+BLOCK_SECONDS = 0.05
+_STALL_SECONDS = 6  # A sound server that wakes a sleeping device can take two.
+
+
+@dataclass(frozen=True)
+class InputDevice:
+    index: int
+    name: str
+    sample_rate: int
+    channels: int
+    is_default: bool
+
+    def __str__(self) -> str:
+        return f"{self.index}: {self.name}"
+
+
+def _sounddevice() -> Any:
+    try:
+        return importlib.import_module("sounddevice")
+    except OSError:
+        raise MicrophoneError(
+            "recording needs PortAudio: install it (Debian and Ubuntu: apt install libportaudio2; "
+            "Fedora: dnf install portaudio; macOS: brew install portaudio). Files work without it"
+        ) from None
+    except Exception as error:  # PortAudio starts on import, so its own error type is not to be had.
+        raise MicrophoneError(f"PortAudio cannot start: {error}. Files work without it") from None
+
+
+def input_devices() -> list[InputDevice]:
+    """Everything that can record, as PortAudio found it when this process first asked."""
+    sounddevice = _sounddevice()
+    default = sounddevice.default.device["input"]
+    return [
+        InputDevice(index, one["name"], round(one["default_samplerate"]), channels, index == default)
+        for index, one in enumerate(sounddevice.query_devices())
+        if (channels := one["max_input_channels"])
+    ]
+
+
+def find_device(wanted: str | int | None = None) -> InputDevice:
+    """The device of that number, name or part of a name; the system's default for `None`."""
+    devices = input_devices()
+    if not devices:
+        raise MicrophoneError(
+            "there is no microphone: connect one and start again (on Linux, one behind PulseAudio or "
+            "PipeWire needs the package libasound2-plugins or pipewire-alsa). Files work without it"
+        )
+    if wanted is None:
+        return next((one for one in devices if one.is_default), devices[0])
+    text = str(wanted).strip().casefold()
+    exact = [one for one in devices if text in (str(one.index), one.name.casefold())]
+    partly = [] if text.isdigit() else [one for one in devices if text in one.name.casefold()]
+    if exact or len(partly) == 1:
+        return (exact or partly)[0]
+    fault = "several microphones match" if partly else "there is no microphone"
+    raise MicrophoneError(f"{fault} {wanted!r}. Choose from {'; '.join(map(str, devices))}")
+
+
+class Microphone:
+    """Records inside a `with` block, at the device's own rate.
+
+    Blocks wait in a queue without a bound, so a slow reader loses nothing.
+    """
+
+    def __init__(self, device: str | int | None = None) -> None:
+        self.device = find_device(device)
+        self.sample_rate = self.device.sample_rate
+        self._waiting: queue.SimpleQueue[NDArray[np.float32] | None] = queue.SimpleQueue()
+        self._stream: Any = None
+
+    def __enter__(self) -> Self:
+        sounddevice = _sounddevice()
+        try:
+            self._stream = sounddevice.InputStream(
+                device=self.device.index,
+                samplerate=self.sample_rate,
+                channels=min(
+                    self.device.channels, 2
+                ),  # An audio interface may have the voice on either input.
+                dtype="float32",
+                blocksize=round(self.sample_rate * BLOCK_SECONDS),
+                # The callback waits for the interpreter's lock, and the device's buffer must outlast that.
+                latency=4 * BLOCK_SECONDS,
+                callback=lambda block, *_: self._waiting.put(block.copy()),
+            )
+            self._stream.start()
+        except sounddevice.PortAudioError as error:
+            self.__exit__()
+            raise MicrophoneError(
+                f"cannot record from {self.device.name!r}: {error.args[0]}. "
+                f"Is another program using it? There are {'; '.join(map(str, input_devices()))}"
+            ) from None
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        stream, self._stream = self._stream, None
+        if stream:
+            stream.close()
+        self.stop()
+
+    def stop(self) -> None:
+        """From any thread: let `blocks` end once it has given all that was recorded until now."""
+        self._waiting.put(None)
+
+    def blocks(self) -> Iterator[Audio]:
+        """Blocks of 50 ms, in order, until `stop`. Under `jobs.cancellable` it raises `Cancelled` at once."""
+        heard_at = time.monotonic()
+        while True:
+            checkpoint()
+            try:
+                block = self._waiting.get(timeout=BLOCK_SECONDS)
+            except queue.Empty:
+                if time.monotonic() - heard_at > _STALL_SECONDS:
+                    raise MicrophoneError(f"{self.device.name!r} has stopped: was it unplugged?") from None
+                continue
+            if block is None:
+                return
+            yield Audio(block, self.sample_rate)
+            heard_at = time.monotonic()
