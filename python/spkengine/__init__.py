@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from spkengine.config import Config
     from spkengine.engine import Engine
     from spkengine.evaluation import evaluate
-    from spkengine.results import Candidate, Enrollment, Identification, Speaker, Verification
+    from spkengine.results import Candidate, Enrollment, Identification, Speaker, Turn, Verification
     from spkengine.training.train import train
 
 __version__ = "0.1.0"
@@ -23,6 +23,7 @@ __all__ = [
     "Identification",
     "Speaker",
     "SpkEngineError",
+    "Turn",
     "Verification",
     "evaluate",
     "train",

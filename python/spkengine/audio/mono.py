@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spkengine.arrays import SAMPLE_RATE, Samples
-from spkengine.audio.source import Audio, AudioInput, Block, check_length, describe
+from spkengine.audio.source import Audio, AudioInput, Block, check_length, describe, naming
 from spkengine.errors import AudioError
 
 if TYPE_CHECKING:
@@ -72,14 +72,12 @@ class MonoStream:
 def blocks(audio: AudioInput, *, channel: int | None = None) -> Iterator[Samples]:
     """`audio` as mono blocks at 16 kHz, of bounded size."""
     source, stream, seconds = _source_blocks(audio), MonoStream(channel), 0.0
-    try:
+    with naming(describe(audio)):
         for block, rate in source:
             seconds += len(block) / rate
             check_length(seconds)
             yield stream.feed(block, rate)
         yield stream.flush()
-    except AudioError as error:
-        raise AudioError(f"cannot read {describe(audio)}: {error}") from None
 
 
 def read(audio: AudioInput, *, channel: int | None = None) -> Samples:

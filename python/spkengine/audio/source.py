@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -22,13 +23,14 @@ Block = tuple[NDArray[np.float32], int]
 class Audio:
     """Samples in memory with their rate: int16, int32 or float, mono or with channels on either axis.
 
+    The shorter axis is taken for the channels. For a chunk with fewer samples than channels, give `channels`.
     `samples` is kept as (samples, channels), without a copy.
     """
 
     samples: NDArray[Any]
     sample_rate: int
 
-    def __init__(self, samples: ArrayLike, sample_rate: int) -> None:
+    def __init__(self, samples: ArrayLike, sample_rate: int, *, channels: int | None = None) -> None:
         try:
             array, rate = np.asarray(samples), int(sample_rate)
         except (TypeError, ValueError, OverflowError) as error:
@@ -39,8 +41,10 @@ class Audio:
             raise AudioError(f"samples must have one or two axes, not the shape {array.shape}")
         if array.ndim == 1 or array.size == 0:
             array = array.reshape(-1, 1)
-        elif array.shape[0] < array.shape[1]:
+        elif array.shape[1] != (channels or min(array.shape)):
             array = array.T
+        if channels and array.size and array.shape[1] != channels:
+            raise AudioError(f"samples of the shape {np.shape(samples)} do not have {channels} channels")
         check_format(rate, array.shape[1])
         check_length(len(array) / rate)
         object.__setattr__(self, "samples", array)
@@ -77,6 +81,15 @@ def describe(audio: AudioInput) -> str:
     if not isinstance(name, str | os.PathLike):
         return "the audio"
     return os.fsencode(name).decode(errors="replace")  # A file's name need not be valid Unicode.
+
+
+@contextmanager
+def naming(source: str) -> Iterator[None]:
+    """Say in any error about audio which audio it was."""
+    try:
+        yield
+    except AudioError as error:
+        raise AudioError(f"cannot read {source}: {error}") from None
 
 
 def check_format(sample_rate: int, channels: int) -> None:

@@ -8,14 +8,32 @@ from typing import Annotated
 import typer
 
 import spkengine
-from spkengine.cli import calibrate, demo, evaluate, models, people, plugins, recognize
+from spkengine.cli import (
+    calibrate,
+    conversation,
+    demo,
+    evaluate,
+    models,
+    people,
+    plugins,
+    recognize,
+    train_gate,
+)
 from spkengine.cli.output import ERROR, report_error
 
 PANELS: dict[str, list[Callable[..., None]]] = {
-    "Recognise": [people.enroll, recognize.verify, recognize.identify, demo.demo],
+    "Recognise": [
+        people.enroll,
+        recognize.verify,
+        recognize.identify,
+        conversation.label,
+        conversation.listen,
+        demo.demo,
+    ],
     "Store": [people.speakers, people.rename, people.remove, people.rebuild, calibrate.noise],
     "Models and plugins": [
         models.train,
+        train_gate.train_gate,
         calibrate.calibrate,
         evaluate.evaluate,
         plugins.plugins,

@@ -29,6 +29,8 @@ Rate = Annotated[
     Option("--false-accept-rate", help="The chance that a stranger gets through.", show_default="0.01"),
 ]
 Threshold = Annotated[float | None, Option("--threshold", help="Decide by this score, not by a rate.")]
+Among = Annotated[list[str] | None, Option("--among", metavar="NAME", help="Consider only these; repeat it.")]
+ClosedSet = Annotated[bool, Option("--closed-set", help="Name the best match, whatever its score.")]
 ConfigFile = Annotated[
     Path | None, Option("--config", envvar="SPKENGINE_CONFIG", help="A TOML file of settings.")
 ]

@@ -33,10 +33,8 @@ def verify(
 def identify(
     files: Annotated[list[Path], Argument(help="Recordings, or folders of them.", readable=False)],
     top: Annotated[int, Option(help="How many candidates to show.")] = 3,
-    among: Annotated[list[str] | None, Option(metavar="NAME", help="Consider only these; repeat it.")] = None,
-    closed_set: Annotated[
-        bool, Option("--closed-set", help="Name the best match, whatever its score.")
-    ] = False,
+    among: o.Among = None,
+    closed_set: o.ClosedSet = False,
     false_accept_rate: o.Rate = None,
     threshold: o.Threshold = None,
     channel: o.Channel = None,

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from spkengine.config import Config
+from spkengine.conversation.cast import Cast
 from spkengine.errors import ArgumentError, CalibrationError
 from spkengine.model.calibration import rate_per_candidate, threshold_for
 from spkengine.model.lineup import Lineup
@@ -59,6 +60,11 @@ class Policy:
                 f"{self.false_accept_rate:.2g}: run `spkengine calibrate` on more speakers, or give a threshold"
             )
         return threshold_for(self.false_accept_rate, people)
+
+    def cast(self, lineup: Lineup) -> Cast:
+        """Who of `lineup` a conversation's turns can be given to, and at what score."""
+        ready = np.flatnonzero(np.array(lineup.speech_seconds) >= self.min_enrolled_seconds)
+        return Cast(lineup, ready, self.threshold_among(lineup) if len(ready) else None)
 
 
 def identify(

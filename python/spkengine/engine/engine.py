@@ -1,15 +1,17 @@
 """The public face of a store and its model."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from spkengine.audio import AudioInput, describe, is_single, recordings, speaker_folders
+from spkengine.arrays import SAMPLE_RATE, Samples
+from spkengine.audio import Audio, AudioInput, blocks, describe, is_single, recordings, speaker_folders
 from spkengine.config import Config, StrPath
-from spkengine.engine import decisions, profiles
+from spkengine.conversation.cast import Cast
+from spkengine.engine import decisions, inspection, profiles
 from spkengine.engine.enrollment import Enroller
 from spkengine.engine.noise import room_noise
 from spkengine.engine.profiles import KEEP, Keep
@@ -21,13 +23,16 @@ from spkengine.model.choose import choose_model, choose_recipe
 from spkengine.model.file import Model
 from spkengine.model.recipe import Recipe
 from spkengine.model.recognizer import Recognizer
+from spkengine.pipeline.bands import Band
 from spkengine.pipeline.pieces import band_of
 from spkengine.plugin.contracts import Plugin
 from spkengine.plugin.registry import Registry
-from spkengine.results import CalibrationReport, Enrollment, Identification, Speaker, Verification
+from spkengine.results import CalibrationReport, Enrollment, Identification, Speaker, Turn, Verification
 from spkengine.store import SpeakerRow, Store, backup
 
 if TYPE_CHECKING:
+    from spkengine.conversation.live import Conversation
+    from spkengine.conversation.rolling import SpeechMeter
     from spkengine.training.corpus import Speakers
 
 
@@ -219,6 +224,54 @@ class Engine:
         """`identify` in parallel: one result per input, in order. One that cannot be read has an `error`."""
         return list(self.identify_each(audio, **choices))
 
+    def label(
+        self,
+        audio: AudioInput,
+        *,
+        channel: int | None = None,
+        progress: Progress | None = None,
+        **choices: Any,
+    ) -> list[Turn]:
+        """Say who speaks when. A stranger's turn has no name, and silence is in no turn.
+
+        `choices` are `among`, `closed_set`, `false_accept_rate` and `threshold`, as for `identify`.
+        `progress` counts seconds of audio, of a total that is 0 where it is not known.
+        """
+        from spkengine.conversation.recording import label
+
+        return list(label(_counted(audio, channel, progress), self._casting(**choices)))
+
+    def listen(self, *, channel: int | None = None, **choices: Any) -> "Conversation":
+        """`label` for audio that is still arriving: feed the result chunks of it."""
+        from spkengine.conversation.live import Conversation
+
+        return Conversation(self._casting(**choices), channel)
+
+    def _casting(
+        self,
+        among: Iterable[str] | None = None,
+        closed_set: bool = False,
+        false_accept_rate: float | None = None,
+        threshold: float | None = None,
+    ) -> Callable[[Band], Cast]:
+        if false_accept_rate is None and threshold is None and not closed_set:
+            false_accept_rate = self.config.label_false_accept_rate
+        policy, chosen = (
+            decisions.Policy.of(self.config, false_accept_rate, threshold, closed_set),
+            _names(among),
+        )
+        return lambda band: policy.cast(self._roster.lineup(band, chosen))
+
+    def inspect(self, audio: AudioInput, *, channel: int | None = None) -> inspection.Inspection:
+        """The first minute of `audio`, where in it speech is heard, and what is wrong with the recording."""
+        return inspection.inspect(self._roster.recognizer().listener, audio, channel)
+
+    def speech_meter(self) -> "SpeechMeter":
+        """Something to feed a recording to while it is made, which counts its net speech."""
+        from spkengine.conversation.rolling import SpeechMeter
+
+        return SpeechMeter(self._roster.recognizer().listener.gate)
+
     def speakers(self) -> list[Speaker]:
         """Everyone, in order of name."""
         return [self._speaker(row) for row in self._store.speakers()]
@@ -338,6 +391,15 @@ class Engine:
         return Speaker.model_validate(
             row._asdict() | {"ready": row.speech_seconds >= self.config.min_enrolled_seconds}
         )
+
+
+def _counted(audio: AudioInput, channel: int | None, progress: Progress | None) -> Iterator[Samples]:
+    heard, total = 0, round(audio.seconds) if isinstance(audio, Audio) else 0
+    for block in blocks(audio, channel=channel):
+        heard += len(block)
+        if progress:
+            progress("Labelling", heard // SAMPLE_RATE, total)
+        yield block
 
 
 def _file_name(audio: AudioInput) -> str | None:

@@ -6,21 +6,20 @@ from dataclasses import dataclass, replace
 
 from spkengine import names
 from spkengine.arrays import Samples
-from spkengine.audio import AudioInput, blocks, describe, quality
+from spkengine.audio import AudioInput, blocks, describe
 from spkengine.config import Config
-from spkengine.engine import decisions
+from spkengine.engine import decisions, inspection
 from spkengine.engine.roster import Roster
 from spkengine.errors import ArgumentError, EnrollmentError, NoSpeechError, WrongSpeakerError
 from spkengine.model.lineup import Lineup
 from spkengine.model.recognizer import ENROLL_SECONDS, Recognizer, Voiceprints
 from spkengine.pipeline.listener import LEAST_SECONDS
-from spkengine.pipeline.pieces import Piece, band_of, mean_over, opening, spread
+from spkengine.pipeline.pieces import Piece, band_of, opening, spread
 from spkengine.results import Enrollment
 from spkengine.store import Clip, SpeakerRow, Store, blobs
 
 _CHECK_SECONDS = 20  # How much of a clip is enough to tell whose it is.
 _LOOK_ALIKE_RATE = 0.001
-_NOISY_DB = 15
 
 
 @dataclass(frozen=True)
@@ -188,16 +187,9 @@ def _hear(recognizer: Recognizer, audio: AudioInput, channel: int | None) -> Hea
             yield piece
 
     pieces = spread(counted(), lambda piece: piece.seconds, ENROLL_SECONDS)
-    return Heard(source, digest.digest(), round(seconds, 2), pieces, list(_warnings(source, pieces)))
-
-
-def _warnings(source: str, pieces: Sequence[Piece]) -> Iterator[str]:
-    if mean_over(pieces, lambda piece: quality.is_clipped(piece.samples)) > 0.5:
-        yield f"{source} is clipped: turn the input level down, or move back from the microphone"
-    if pieces and (snr := mean_over(pieces, lambda piece: piece.snr_db)) < _NOISY_DB:
-        yield f"{source} is noisy (the speech is {snr:.0f} dB above the noise): a quieter place will do better"
-    if band_of(pieces) == "narrow":
-        yield f"{source} is of telephone quality: add a wideband recording if you can"
+    return Heard(
+        source, digest.digest(), round(seconds, 2), pieces, list(inspection.warnings(source, pieces))
+    )
 
 
 def _sort_out(heard: Sequence[Heard], known: set[bytes]) -> tuple[list[Heard], list[str]]:

@@ -33,6 +33,10 @@ class Piece:
         near = widen(speech, _MARGIN_TICKS, _MARGIN_TICKS)
         if not near.all():
             samples, speech = samples[: len(near) * TICK].reshape(-1, TICK)[near].ravel(), speech[near]
+        return cls.whole(samples, speech)
+
+    @classmethod
+    def whole(cls, samples: Samples, speech: Mask) -> Self:
         return cls(samples / max(samples.max(), -samples.min(), np.float32(1e-30)), speech)
 
     @property

@@ -1,0 +1,156 @@
+"""Labelling a conversation while it goes on."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spkengine.arrays import TICK, TICKS_PER_SECOND, Scores
+from spkengine.audio import Audio
+from spkengine.conversation.cast import LONGEST_PAUSE, Cast
+from spkengine.conversation.rolling import STEP, Rolling
+from spkengine.pipeline.bands import Band
+from spkengine.pipeline.pieces import Piece
+from spkengine.results import Turn
+
+WINDOW = 120
+"""The ticks that each look scores."""
+
+_FIRST_LOOK = 60  # Ticks of speech before a turn's first decision.
+_SWITCH_COST = 1.0  # How far another's scores must add up above the speaker's, for a change.
+_SLACK = 0.9  # Scores of so short a window scatter, so somebody named keeps the name down to this far below.
+_BAND_MEMORY = 0.95
+
+
+@dataclass
+class _Open:
+    """The turn in progress, in ticks."""
+
+    start: int
+    end: int
+    name: str | None
+    scores: list[float] = field(default_factory=lambda: [0.0, 0])  # Their sum, and their number.
+
+    def turn(self) -> Turn:
+        total, count = self.scores
+        start, end = self.start / TICKS_PER_SECOND, self.end / TICKS_PER_SECOND
+        return Turn(start=start, end=end, name=self.name, score=total / count if count else None)
+
+
+class Conversation:
+    """Feed it chunks of any size. The result does not depend on how the audio was cut into them."""
+
+    def __init__(self, cast: Callable[[Band], Cast], channel: int | None = None) -> None:
+        """Use `Engine.listen`."""
+        self._cast = cast
+        self._rolling = Rolling(cast("wide").lineup.recognizer.listener.gate, channel)
+        self._finished: list[Turn] = []
+        self._open: _Open | None = None
+        self._began: int | None = None  # Where the speech since the last long pause began,
+        self._heard = 0  # and where it has come to.
+        self._leads: Scores = np.zeros(0)
+        self._narrow = 0.0
+
+    @property
+    def seconds(self) -> float:
+        """How much audio has been heard."""
+        return self._rolling.seconds
+
+    @property
+    def current(self) -> Turn | None:
+        """The turn in progress; none while nobody speaks."""
+        return self._open.turn() if self._open else None
+
+    @property
+    def turns(self) -> list[Turn]:
+        """All so far, with the one in progress."""
+        return [*self._finished, *filter(None, [self.current])]
+
+    def feed(self, chunk: Audio) -> list[Turn]:
+        """Hear more, and return the turns that have thereby ended."""
+        return self._follow(self._rolling.steps(chunk))
+
+    def finish(self) -> list[Turn]:
+        """End the turn in progress, and return those not returned before."""
+        count = len(self._finished)
+        self._follow(self._rolling.last_steps())
+        self._pause()
+        return self._finished[count:]
+
+    def _follow(self, steps: Iterator[None]) -> list[Turn]:
+        count = len(self._finished)
+        for _ in steps:
+            self._step()
+        return self._finished[count:]
+
+    def _step(self) -> None:
+        now, speech = self._rolling.now, self._rolling.speech
+        spoken = now - len(speech) + np.flatnonzero(speech)
+        new = spoken[spoken >= self._heard]
+        if (new[0] if len(new) else now) - self._heard > LONGEST_PAUSE:
+            self._pause()
+        if not len(new):
+            return
+        if self._began is None:
+            self._began = int(new[0])
+        self._heard = int(new[-1]) + 1
+        if self._open:
+            self._open.end = self._heard
+        window = spoken[spoken >= self._began][-WINDOW:]
+        if len(window) >= _FIRST_LOOK:
+            self._look(window)
+
+    def _look(self, window: np.ndarray[tuple[int, ...], np.dtype[np.intp]]) -> None:
+        """Score the speech in these ticks, and change the speaker once the evidence has added up."""
+        first = int(window[0]) - self._rolling.now + len(self._rolling.speech)
+        piece = Piece.around(self._rolling.samples[first * TICK :], self._rolling.speech[first:])
+        self._narrow = _BAND_MEMORY * self._narrow + (1 if piece.narrowband else -1)
+        cast = self._cast("narrow" if self._narrow > 0 else "wide")
+        scores = cast.lineup.score([piece])[1] if len(cast.ready) else None
+        if scores is None:
+            self._open = self._open or _Open(self._began or 0, self._heard, None)
+            return
+        scores = scores[cast.ready]
+        held = self._state_of(cast)
+        evidence = cast.evidence(scores[None], _SLACK if held is not None and cast.name(held) else 0)[0]
+        if held is None:
+            self._change(
+                cast.name(int(evidence.argmax())), self._open.end if self._open else self._began or 0
+            )
+        else:
+            leads = self._leads if len(self._leads) == len(evidence) else 0
+            self._leads = np.maximum(leads + evidence - evidence[held], 0)
+            if self._leads.max() > _SWITCH_COST:
+                # The newcomer has filled half of the window by the time that they lead.
+                self._change(
+                    cast.name(int(self._leads.argmax())), int(window[max(len(window) // 2 - STEP, 0)])
+                )
+        if self._open:
+            self._open.scores[0] += float(scores.max())
+            self._open.scores[1] += 1
+
+    def _state_of(self, cast: Cast) -> int | None:
+        """The state of the turn in progress; none if there is no turn, or its speaker has left the store."""
+        if self._open is None or (self._open.name is None and cast.threshold is None):
+            return None
+        if self._open.name is None:
+            return len(cast.ready)
+        if self._open.name not in cast.lineup.names:
+            return None
+        return int(np.searchsorted(cast.ready, cast.lineup.names.index(self._open.name)))
+
+    def _change(self, name: str | None, at: int) -> None:
+        if self._open:
+            at = self._open.end = max(at, self._open.start)
+            if at - self._open.start > 2 * STEP:
+                self._finished.append(self._open.turn())
+            else:
+                at = self._open.start  # It was only a first guess at the newcomer.
+        self._open, self._leads = _Open(at, self._heard, name), np.zeros(0)
+
+    def _pause(self) -> None:
+        if self._open:
+            self._finished.append(self._open.turn())
+        elif self._began is not None and self._heard - self._began >= STEP:
+            self._finished.append(_Open(self._began, self._heard, None).turn())
+        self._open = self._began = None
