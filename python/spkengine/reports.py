@@ -44,9 +44,9 @@ def render_turns(
             return _csv([["start", "end", "name", "score"]] * header + rows)
         case "rttm":
             recording = _word(Path(source).stem if source else "live")
+            spans = ((f"{turn.start:.3f} {turn.seconds:.3f}", _word(turn.name or UNKNOWN)) for turn in turns)
             return "".join(
-                f"SPEAKER {recording} 1 {turn.start:.3f} {turn.seconds:.3f} <NA> <NA> {_word(turn.name or UNKNOWN)} <NA> <NA>\n"
-                for turn in turns
+                f"SPEAKER {recording} 1 {span} <NA> <NA> {name} <NA> <NA>\n" for span, name in spans
             )
     cues = ((turn, html.escape(turn.name or UNKNOWN, quote=False)) for turn in turns)
     return "WEBVTT\n" * header + "".join(

@@ -1,0 +1,28 @@
+"""Large stores to time things on."""
+
+from itertools import cycle, islice
+from pathlib import Path
+
+from speech import background, options_for
+
+from spkengine import Engine
+from spkengine.model.recognizer import Recognizer
+from spkengine.plugin.registry import Registry
+from spkengine.store import Clip, Store
+
+_VOICES = 100
+
+
+def big_store(path: Path, speakers: int, backend: str = "gmm-ubm") -> Path:
+    """`speakers` people who share the voiceprints of a hundred real ones: as costly to score, and quick to make."""
+    with Engine.open(path, backend=backend, options=options_for(backend), keep_speech=False) as engine:
+        recognizer = Recognizer(engine.model, Registry())
+    heard = (list(recognizer.listener.pieces([samples])) for _, samples in background())
+    voices = list(islice(filter(None, map(recognizer.enroll, heard)), min(speakers, _VOICES)))
+    store = Store.open(path, None)
+    with store.transaction(write=True):
+        store.set_keep_speech(True)
+        for number, voiceprints in zip(range(speakers), cycle(voices)):
+            store.add(f"speaker {number:05}", [Clip(b"", 20, [])], voiceprints)
+    store.close()
+    return path
