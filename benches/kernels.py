@@ -99,9 +99,14 @@ def speech() -> Array:
     return gather(recordings(), SECONDS * RATE)
 
 
+def speech_frames(clip: Array) -> Array:
+    energy = kernels.frame_energy(clip, RATE, shift_ms=10)
+    return kernels.mfcc(clip, RATE, shift_ms=10, cepstra=DIMS)[energy > 0.01 * energy.mean()]
+
+
 @cache
 def frames() -> Array:
-    return gather((kernels.mfcc(clip, RATE, shift_ms=10, cepstra=DIMS) for clip in recordings()), FRAMES)
+    return gather(map(speech_frames, recordings()), FRAMES)
 
 
 def numpy_em(data: Array, start: kernels.Gmm) -> kernels.Gmm:
@@ -198,6 +203,8 @@ def mfcc() -> Iterator[Row]:
         )
         return librosa.feature.mfcc(S=np.log(np.maximum(mel, 1e-24)), n_mfcc=16)[1:].T
 
+    # Its first call imports and compiles for seconds.
+    peer()
     (mine, ours), (other, theirs) = timed(lambda: kernels.mfcc(samples, RATE)), timed(peer)
     yield Row("librosa", ours, theirs, agree(mine, other, 1e-3))
 

@@ -22,8 +22,18 @@ def test_one_iteration_matches_the_oracle(rng, count, dims, clusters, offset):
     expected = [frames[labels == c].mean(axis=0, dtype=float) for c in range(clusters)]
     result = kernels.kmeans(frames, clusters, init=frames[:clusters], iterations=1)
     assert_allclose(result.centroids, expected, atol=2e-4, rtol=0)
-    assert result.inertia == pytest.approx(
-        oracles.squared_distances(frames, result.centroids).min(axis=1).sum(), rel=1e-5
+    assert result.inertia == pytest.approx(((frames - np.array(expected)[labels]) ** 2).sum(), rel=1e-5)
+
+
+@pytest.mark.parametrize("dims", [4, 13])
+def test_skipping_distant_centroids_changes_nothing(rng, dims):
+    # Clusters this many and this large are searched by neighbourhood after the first iteration.
+    frames = (rng.normal(size=(130_000, dims)) / np.arange(1, dims + 1) ** 2).astype(np.float32)
+    stepwise = frames[:250]
+    for _ in range(3):
+        stepwise = kernels.kmeans(frames, 250, init=stepwise, iterations=1).centroids
+    assert_allclose(
+        kernels.kmeans(frames, 250, init=frames[:250], iterations=3).centroids, stepwise, atol=5e-3
     )
 
 
@@ -32,6 +42,7 @@ def test_converges_where_scikit_learn_does(rng):
     peer = KMeans(9, init=frames[:9], n_init=1, tol=0).fit(frames.astype(float))
     result = kernels.kmeans(frames, 9, init=frames[:9], tolerance=0)
     assert_allclose(result.centroids, peer.cluster_centers_, atol=1e-4)
+    assert result.inertia == pytest.approx(peer.inertia_, rel=1e-5)
     assert kernels.kmeans(frames, 9, init=frames[:9], tolerance=0.1).iterations < result.iterations < 100
 
 

@@ -19,7 +19,10 @@ class Clustering:
     centroids: Floats
     """(clusters, dims)."""
     inertia: float
-    """The sum of squared distances from each frame to the nearest of `centroids`."""
+    """The sum of squared distances from each frame to the centroid of the cluster it was last put in.
+
+    Until k-means has converged, some frames lie a little nearer to another centroid.
+    """
     iterations: int
     """The iterations that were run."""
 

@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use crate::error::ensure;
 use crate::frames::{check_values, flat, spans, zeros};
-use crate::simd::{Buffer, Lanes, Panels, dispatch, pairs, pairs_mut, product, transpose};
+use crate::simd::{Buffer, Lanes, Panels, add_product, dispatch, pairs, pairs_mut, transpose};
 use crate::{Frames, Isa, Result, parallel};
 
 /// The inputs summed in one pass: that much of a weight panel stays in the first-level cache.
@@ -68,17 +68,7 @@ impl Dense {
             for (index, sums) in pairs_mut::<S>(&mut sums).chunks_exact_mut(count).enumerate() {
                 let weights = &pairs::<S>(self.panels.get::<S>(index).weights)[inputs.clone()];
                 for (sums, panel) in sums.chunks_mut(S::WIDTH).zip(transposed.chunks_exact(size)) {
-                    product(
-                        simd,
-                        (panel, S::WIDTH),
-                        sums.len(),
-                        weights,
-                        sums,
-                        #[inline(always)]
-                        |sums, r| sums[r],
-                        #[inline(always)]
-                        |sums, r, sum| sums[r] = sum,
-                    );
+                    add_product(simd, (panel, S::WIDTH), weights, sums);
                 }
             }
         }

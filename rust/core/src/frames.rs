@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView2};
 
 use crate::error::ensure;
-use crate::simd::{Lanes, pairs_mut, transpose};
+use crate::simd::{Buffer, Lanes, pairs_mut, transpose};
 use crate::{Error, Result, parallel};
 
 /// Sums of squares of values up to this size stay far inside the range of `f32`.
@@ -30,6 +30,14 @@ pub(crate) fn zeros(rows: usize, columns: usize) -> Result<Array2<f32>> {
 /// The values of a matrix that this crate allocated.
 pub(crate) fn flat(matrix: &mut Array2<f32>) -> &mut [f32] {
     matrix.as_slice_mut().expect("owned matrices are row-major")
+}
+
+/// The sum in `f64`, in interleaved parts so that it vectorises.
+pub(crate) fn total(values: &[f32]) -> f64 {
+    let (whole, rest) = values.as_chunks::<8>();
+    let parts =
+        whole.iter().fold([0.0; 8], |sums, values| std::array::from_fn(|i| sums[i] + f64::from(values[i])));
+    parts.into_iter().chain(rest.iter().copied().map(f64::from)).sum()
 }
 
 /// Consecutive ranges of at most `size` that cover `range`.
@@ -94,6 +102,24 @@ impl<'a> Frames<'a> {
         self.values.chunks(rows * self.dims).map(move |values| Self { values, dims: self.dims })
     }
 
+    /// A copy of these rows.
+    pub(crate) fn select(self, rows: impl IntoIterator<Item = usize>) -> Vec<f32> {
+        let rows = rows.into_iter();
+        let mut values = Vec::with_capacity(rows.size_hint().0 * self.dims);
+        rows.for_each(|row| values.extend_from_slice(self.row(row)));
+        values
+    }
+
+    /// A copy whose rows are padded with zeros to `stride` values.
+    pub(crate) fn padded(self, stride: usize) -> Buffer {
+        let mut padded = Buffer::zeros(self.len() * stride);
+        padded
+            .chunks_exact_mut(stride)
+            .zip(self.rows())
+            .for_each(|(to, from)| to[..self.dims].copy_from_slice(from));
+        padded
+    }
+
     pub(crate) fn expect_dims(self, dims: usize) -> Result<()> {
         ensure!(self.dims == dims, "expected rows of {dims} dimensions, not {}", self.dims);
         Ok(())
@@ -138,7 +164,7 @@ pub(crate) fn mean_scores<M: Sync>(
         let piece = frames.slice(first..frames.len().min(first + PIECE));
         let mut scores = vec![0.0; piece.len()];
         score(&models[model], piece, &mut scores)?;
-        Ok((model, scores.into_iter().map(f64::from).sum::<f64>()))
+        Ok((model, total(&scores)))
     };
     let cost = cost * frames.len().min(PIECE);
     parallel::reduce(0..models.len() * pieces, cost, work, |(model, sum)| totals[model] += sum)?;

@@ -12,6 +12,8 @@ pub mod gmm;
 pub mod kmeans;
 pub mod parallel;
 mod simd;
+#[cfg(test)]
+mod tests;
 pub mod vectors;
 pub mod viterbi;
 

@@ -4,7 +4,7 @@ use ndarray::{Array1, Array2, ArrayView2, s};
 
 use crate::error::ensure;
 use crate::frames::{check_values, spans, zeros};
-use crate::simd::{Buffer, Lanes, MOST_LANES, dispatch, vectors};
+use crate::simd::{Lanes, MOST_LANES, dispatch, vectors};
 use crate::{Error, Frames, Isa, Result, parallel};
 
 /// The gallery rows in one task: few enough to stay in cache while every probe passes.
@@ -33,11 +33,7 @@ pub fn score(isa: Isa, bytes: ArrayView2<i8>, scales: &[f32], probes: Frames) ->
     probes.expect_dims(dims)?;
     let bytes = bytes.to_slice().ok_or_else(|| Error::Argument("the gallery must be row-major".into()))?;
     let stride = dims.next_multiple_of(MOST_LANES);
-    let mut padded = Buffer::zeros(probes.len() * stride);
-    padded
-        .chunks_exact_mut(stride)
-        .zip(probes.rows())
-        .for_each(|(to, from)| to[..dims].copy_from_slice(from));
+    let padded = probes.padded(stride);
     let padded: Vec<&[f32]> = padded.chunks_exact(stride).collect();
     let mut scores = zeros(probes.len(), rows)?;
     parallel::reduce(
@@ -66,8 +62,11 @@ fn block<S: Lanes>(simd: S, rows: &[&[i8]], probes: &[&[f32]], dots: &mut Array2
             sweep::<S, 3, 4>(simd, rows, probes, first, dots);
         }
     }
-    for probe in grouped..probes.len() {
-        sweep::<S, 6, 1>(simd, rows, probes, probe, dots);
+    if probes.len() - grouped >= 2 {
+        sweep::<S, 4, 2>(simd, rows, probes, grouped, dots);
+    }
+    if probes.len() % 2 == 1 {
+        sweep::<S, 6, 1>(simd, rows, probes, probes.len() - 1, dots);
     }
 }
 

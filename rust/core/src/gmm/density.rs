@@ -7,9 +7,11 @@ use std::f64::consts::{LOG2_E, TAU};
 
 use super::Gmm;
 use crate::error::ensure;
-use crate::frames::centred_panel;
+use crate::frames::{centred_panel, total};
 use crate::simd::math::{exp2, ln};
-use crate::simd::{Buffer, Lanes, Pair, Panels, dispatch, pairs, pairs_mut, product, transpose, vectors_mut};
+use crate::simd::{
+    Buffer, Lanes, Pair, Panels, add_product, dispatch, pairs, pairs_mut, product, transpose, vectors_mut,
+};
 use crate::{Frames, Isa, Result};
 
 /// The frames whose posteriors exist at one time: a multiple of every panel width.
@@ -86,32 +88,31 @@ impl Density {
     #[inline(always)]
     fn score_frames<S: Lanes>(&self, simd: S, frames: Frames, scores: &mut [f32]) {
         let mut expanded = Buffer::zeros(2 * frames.dims() * S::WIDTH);
-        let mut logs = Buffer::zeros(self.components * S::WIDTH);
+        let mut logs = Buffer::zeros(self.components.next_multiple_of(2) * S::WIDTH);
         let logs = pairs_mut::<S>(&mut logs);
+        logs[self.components..].fill([simd.splat_f32s(f32::NEG_INFINITY); 2]);
         for (frames, scores) in frames.chunks(S::WIDTH).zip(scores.chunks_mut(S::WIDTH)) {
             self.expand(simd, frames, &mut expanded);
             let mut peak = [simd.splat_f32s(f32::NEG_INFINITY); 2];
-            for (index, logs) in logs.chunks_mut(S::WIDTH).enumerate() {
-                let panel = self.panels.get::<S>(index);
-                product(
-                    simd,
-                    (panel.weights, S::WIDTH),
-                    panel.columns,
-                    pairs::<S>(&expanded),
-                    &mut (logs, &mut peak),
-                    #[inline(always)]
-                    |_, c| [simd.splat_f32s(panel.bias[c]); 2],
-                    #[inline(always)]
-                    |(logs, peak), c, log| {
-                        logs[c] = log;
+            self.panels.score(
+                simd,
+                pairs::<S>(&expanded),
+                self.components,
+                None,
+                &mut (&mut *logs, &mut peak),
+                #[inline(always)]
+                |(logs, peak), first, tile| {
+                    logs[first..][..tile.len()].copy_from_slice(tile);
+                    for log in tile {
                         **peak = [simd.max_f32s(peak[0], log[0]), simd.max_f32s(peak[1], log[1])];
-                    },
-                );
-            }
+                    }
+                },
+            );
             let mut total = [simd.splat_f32s(0.0); 2];
-            for log in &*logs {
+            for &logs in logs.as_chunks().0 {
+                let [a, b] = relative(simd, logs, [peak; 2]);
                 for i in 0..2 {
-                    total[i] = simd.add_f32s(total[i], exp2(simd, simd.sub_f32s(log[i], peak[i])));
+                    total[i] = simd.add_f32s(total[i], simd.add_f32s(a[i], b[i]));
                 }
             }
             for i in 0..2 {
@@ -139,7 +140,7 @@ impl Density {
             }
             let posteriors = pairs_mut::<S>(&mut posteriors);
             self.log_densities(simd, &expanded, posteriors, &mut peaks[..count]);
-            exponentiate(simd, posteriors, &peaks[..count], &mut totals[..count]);
+            exponentiate(simd, posteriors, &peaks[..count.next_multiple_of(2)], &mut totals[..count]);
 
             // Dividing the frames by their total density spares a pass over the posteriors.
             for first in (0..count).step_by(S::WIDTH) {
@@ -160,22 +161,12 @@ impl Density {
                     S::WIDTH,
                 );
             }
-            log_likelihood += peaks[..count].iter().copied().map(f64::from).sum::<f64>();
+            log_likelihood += total(&peaks[..count]);
 
             for (sums, posteriors) in
                 pairs_mut::<S>(&mut sums).chunks_exact_mut(columns).zip(posteriors.chunks_exact(BLOCK))
             {
-                product(
-                    simd,
-                    (&weighted, columns),
-                    columns,
-                    &posteriors[..count],
-                    sums,
-                    #[inline(always)]
-                    |sums, k| sums[k],
-                    #[inline(always)]
-                    |sums, k, sum| sums[k] = sum,
-                );
+                add_product(simd, (&weighted, columns), &posteriors[..count], sums);
             }
         }
         let mut rows = vec![0.0; self.components * columns];
@@ -202,11 +193,14 @@ impl Density {
                     pairs::<S>(panel.weights),
                     &mut (&mut logs[first..][..S::WIDTH], &mut highest[first..][..S::WIDTH]),
                     #[inline(always)]
-                    |_, _| bias,
+                    |_, _, tile| tile.fill(bias),
                     #[inline(always)]
-                    |(logs, highest), f, log| {
-                        logs[f] = log;
-                        highest[f] = simd.max_f32s(highest[f], simd.max_f32s(log[0], log[1]));
+                    |(logs, highest), f, tile| {
+                        logs[f..][..tile.len()].copy_from_slice(tile);
+                        let highest = &mut highest[f..][..tile.len()];
+                        for r in 0..tile.len() {
+                            highest[r] = simd.max_f32s(highest[r], simd.max_f32s(tile[r][0], tile[r][1]));
+                        }
                     },
                 );
             }
@@ -218,19 +212,33 @@ impl Density {
 }
 
 /// Turns `logs` (panel, frame) into densities relative to each frame's peak, and sums those into `totals`.
+/// It works on two frames at a time, so `peaks` is padded to an even length.
 #[inline(always)]
 fn exponentiate<S: Lanes>(simd: S, logs: &mut [Pair<S>], peaks: &[f32], totals: &mut [f32]) {
     let mut sums = [simd.splat_f32s(0.0); BLOCK];
     for logs in logs.chunks_exact_mut(BLOCK) {
-        for ((log, sum), &peak) in logs.iter_mut().zip(&mut sums).zip(peaks) {
-            let peak = simd.splat_f32s(peak);
-            *log = [exp2(simd, simd.sub_f32s(log[0], peak)), exp2(simd, simd.sub_f32s(log[1], peak))];
-            *sum = simd.add_f32s(*sum, simd.add_f32s(log[0], log[1]));
+        let frames = logs.as_chunks_mut().0.iter_mut().zip(sums.as_chunks_mut::<2>().0);
+        for ((logs, sums), peaks) in frames.zip(peaks.as_chunks::<2>().0) {
+            *logs = relative(simd, *logs, [[simd.splat_f32s(peaks[0]); 2], [simd.splat_f32s(peaks[1]); 2]]);
+            for i in 0..2 {
+                sums[i] = simd.add_f32s(sums[i], simd.add_f32s(logs[i][0], logs[i][1]));
+            }
         }
     }
     for (total, &sum) in totals.iter_mut().zip(&sums) {
         *total = simd.reduce_sum_f32s(sum);
     }
+}
+
+/// 2^(log - peak), for two rows of a panel.
+#[inline(always)]
+fn relative<S: Lanes>(simd: S, logs: [Pair<S>; 2], peaks: [Pair<S>; 2]) -> [Pair<S>; 2] {
+    let mut x = [logs[0][0]; 4];
+    for i in 0..4 {
+        x[i] = simd.sub_f32s(logs[i / 2][i % 2], peaks[i / 2][i % 2]);
+    }
+    let [a, b, c, d] = exp2(simd, x);
+    [[a, b], [c, d]]
 }
 
 /// ln(2^peak total).

@@ -66,7 +66,12 @@ fn from_clusters(
     if matches!(init, Init::PlusPlus | Init::Parallel) {
         kmeans::refine(isa, frames, &mut centroids, REFINEMENT)?;
     }
-    let cells = kmeans::Cells::gather(isa, frames, &centroids, true)?;
+    let mut cells = kmeans::Cells::gather(isa, frames, &centroids)?;
+    if cells.counts.contains(&0.0) {
+        // EM never revives a component that starts with no weight.
+        kmeans::relocate(isa, frames, &mut centroids, &cells.counts)?;
+        cells = kmeans::Cells::gather(isa, frames, &centroids)?;
+    }
     let shape = (components, frames.dims());
     let (mut first, mut second) = (Array2::zeros(shape), Array2::zeros(shape));
     for (i, ((first, second), &centroid)) in first.iter_mut().zip(&mut second).zip(&centroids).enumerate() {

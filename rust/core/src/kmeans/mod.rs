@@ -1,14 +1,17 @@
 //! Lloyd's k-means, and Linde-Buzo-Gray codebooks.
 
+mod cells;
 mod codebook;
+mod passes;
 mod seeds;
 
 use ndarray::Array2;
 
 use crate::error::{ensure, within};
-use crate::simd::dispatch;
 use crate::{Frames, Isa, Result, parallel};
+pub(crate) use cells::Cells;
 pub use codebook::{Codebook, score};
+use passes::Passes;
 pub use seeds::Init;
 pub(crate) use seeds::seeds;
 
@@ -27,63 +30,9 @@ impl Stop {
 
 pub struct Clustering {
     pub centroids: Array2<f32>,
-    /// The sum of squared distances from each frame to the nearest of `centroids`.
+    /// The sum of squared distances from each frame to the centroid of its cluster.
     pub inertia: f64,
     pub iterations: usize,
-}
-
-/// Sums over the frames that are nearest to each centroid.
-pub(crate) struct Cells {
-    pub counts: Vec<f64>,
-    /// The sum of x - centroid, a row per centroid.
-    pub offsets: Vec<f64>,
-    /// The sum of (x - centroid)^2, a row per centroid, if asked for.
-    pub squares: Vec<f64>,
-    /// From the search's own distances: quick, but less exact than the sum of `squares`.
-    inertia: f64,
-}
-
-impl Cells {
-    pub fn gather(isa: Isa, frames: Frames, centroids: &[f32], with_squares: bool) -> Result<Self> {
-        let centroids = Frames::trusted(centroids, frames.dims());
-        let codebook = Codebook::new(isa, centroids)?;
-        let (size, dims) = (centroids.values().len(), frames.dims());
-        let squares = if with_squares { size } else { 0 };
-        let work = |frames: Frames| {
-            let (labels, distances) = codebook.nearest(frames);
-            let mut sums = [vec![0f32; centroids.len()], vec![0.0; size], vec![0.0; squares]];
-            let [counts, offsets, squares] = &mut sums;
-            dispatch!(isa, |_simd| for (row, &label) in frames.rows().zip(&labels) {
-                let label = label as usize;
-                let pairs = row.iter().zip(centroids.row(label));
-                counts[label] += 1.0;
-                offsets[label * dims..].iter_mut().zip(pairs.clone()).for_each(|(sum, (x, c))| *sum += x - c);
-                if with_squares {
-                    squares[label * dims..]
-                        .iter_mut()
-                        .zip(pairs)
-                        .for_each(|(sum, (x, c))| *sum += (x - c) * (x - c));
-                }
-            });
-            Ok((sums, distances.into_iter().map(f64::from).sum::<f64>()))
-        };
-        let mut cells = Self {
-            counts: vec![0.0; centroids.len()],
-            offsets: vec![0.0; size],
-            squares: vec![0.0; squares],
-            inertia: 0.0,
-        };
-        let rows = parallel::task_rows(codebook.frame_cost());
-        parallel::reduce(frames.chunks(rows), rows * codebook.frame_cost(), work, |(sums, inertia)| {
-            for (totals, sums) in
-                [&mut cells.counts, &mut cells.offsets, &mut cells.squares].into_iter().zip(sums)
-            {
-                totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += f64::from(sum));
-            }
-            cells.inertia += inertia;
-        })?;
-        Ok(cells)
-    }
 }
 
 fn check_clusters(frames: Frames, clusters: usize) -> Result<()> {
@@ -96,12 +45,18 @@ fn check_clusters(frames: Frames, clusters: usize) -> Result<()> {
     Ok(())
 }
 
-/// Runs Lloyd's iterations on `centroids`, and returns how many. The tolerance is a share of the inertia.
-pub(crate) fn refine(isa: Isa, frames: Frames, centroids: &mut [f32], stop: Stop) -> Result<usize> {
+/// Runs Lloyd's iterations on `centroids`, and returns how many, with the inertia of the last one's clusters.
+/// The tolerance is a share of the inertia.
+pub(crate) fn refine(isa: Isa, frames: Frames, centroids: &mut [f32], stop: Stop) -> Result<(usize, f64)> {
+    if stop.iterations == 0 {
+        return Ok((0, Cells::gather(isa, frames, centroids)?.squares.iter().sum()));
+    }
     let dims = frames.dims();
     let mut previous = f64::INFINITY;
+    let mut passes = Passes::new(isa, frames, centroids.len() / dims);
     for iteration in 1..=stop.iterations {
-        let cells = Cells::gather(isa, frames, centroids, false)?;
+        let cells = passes.next(centroids)?;
+        let inertia: f64 = cells.distortions().sum();
         let before = centroids.to_vec();
         let rows = centroids.chunks_exact_mut(dims).zip(cells.offsets.chunks_exact(dims));
         for ((centroid, offsets), count) in rows.zip(&cells.counts) {
@@ -110,23 +65,26 @@ pub(crate) fn refine(isa: Isa, frames: Frames, centroids: &mut [f32], stop: Stop
                 .zip(offsets)
                 .for_each(|(value, offset)| *value += (offset / count.max(1.0)) as f32);
         }
-        let empty: Vec<usize> = (0..cells.counts.len()).filter(|&c| cells.counts[c] == 0.0).collect();
-        if !empty.is_empty() {
-            relocate(isa, frames, centroids, &empty)?;
+        relocate(isa, frames, centroids, &cells.counts)?;
+        // Rounding can keep a centroid trembling in its last bit after its frames have settled.
+        let gain = cells.squares.iter().sum::<f64>() - inertia;
+        let settled = before == centroids || (gain < 1e-11 * inertia && !cells.counts.contains(&0.0));
+        if settled || (previous - inertia).abs() < stop.tolerance * inertia {
+            return Ok((iteration, inertia));
         }
-        if before == centroids || (previous - cells.inertia).abs() < stop.tolerance * cells.inertia {
-            return Ok(iteration);
-        }
-        previous = cells.inertia;
+        previous = inertia;
     }
-    Ok(stop.iterations)
+    Ok((stop.iterations, previous))
 }
 
 /// Moves the centroids that attract no frame onto the frames that are served worst.
-fn relocate(isa: Isa, frames: Frames, centroids: &mut [f32], empty: &[usize]) -> Result<()> {
+pub(crate) fn relocate(isa: Isa, frames: Frames, centroids: &mut [f32], counts: &[f64]) -> Result<()> {
+    if !counts.contains(&0.0) {
+        return Ok(());
+    }
     let mut costs = vec![f32::INFINITY; frames.len()];
     seeds::lower_costs(isa, frames, centroids, &vec![1.0; frames.len()], &mut costs)?;
-    for &cluster in empty {
+    for cluster in (0..counts.len()).filter(|&c| counts[c] == 0.0) {
         let worst =
             (0..frames.len()).max_by(|&a, &b| costs[a].total_cmp(&costs[b])).expect("frames are not empty");
         centroids[cluster * frames.dims()..][..frames.dims()].copy_from_slice(frames.row(worst));
@@ -138,11 +96,12 @@ fn relocate(isa: Isa, frames: Frames, centroids: &mut [f32], empty: &[usize]) ->
     Ok(())
 }
 
-fn measured(isa: Isa, frames: Frames, centroids: Vec<f32>, iterations: usize) -> Result<Clustering> {
-    let cells = Cells::gather(isa, frames, &centroids, true)?;
-    let centroids =
-        Array2::from_shape_vec((cells.counts.len(), frames.dims()), centroids).expect("whole rows");
-    Ok(Clustering { centroids, inertia: cells.squares.iter().sum(), iterations })
+impl Clustering {
+    fn new(centroids: Vec<f32>, dims: usize, (iterations, inertia): (usize, f64)) -> Self {
+        let centroids =
+            Array2::from_shape_vec((centroids.len() / dims, dims), centroids).expect("whole rows");
+        Self { centroids, inertia, iterations }
+    }
 }
 
 /// k-means. With fewer distinct frames than clusters, some centroids repeat.
@@ -156,8 +115,8 @@ pub fn kmeans(
 ) -> Result<Clustering> {
     stop.check()?;
     let mut centroids = seeds(isa, frames, clusters, init, seed)?;
-    let iterations = refine(isa, frames, &mut centroids, stop)?;
-    measured(isa, frames, centroids, iterations)
+    let outcome = refine(isa, frames, &mut centroids, stop)?;
+    Ok(Clustering::new(centroids, frames.dims(), outcome))
 }
 
 /// Linde-Buzo-Gray: splits each centroid x into x(1 - epsilon) and x(1 + epsilon), refines, and repeats.
@@ -167,13 +126,13 @@ pub fn lbg(isa: Isa, frames: Frames, clusters: usize, epsilon: f32, stop: Stop) 
     check_clusters(frames, clusters)?;
     within("epsilon", epsilon, 1e-6..=1.0)?;
     let dims = frames.dims();
-    let (mut centroids, mut iterations) = (frames.mean(std::iter::repeat(1.0)), 0);
+    let mut centroids = frames.mean(std::iter::repeat(1.0));
+    let (mut iterations, mut inertia) = refine(isa, frames, &mut centroids, Stop { iterations: 0, ..stop })?;
     while centroids.len() < clusters * dims {
         let size = centroids.len() / dims;
         let mut order: Vec<usize> = (0..size).collect();
         if 2 * size > clusters {
-            let squares = Cells::gather(isa, frames, &centroids, true)?.squares;
-            let distortion: Vec<f64> = squares.chunks_exact(dims).map(|row| row.iter().sum()).collect();
+            let distortion: Vec<f64> = Cells::gather(isa, frames, &centroids)?.distortions().collect();
             order.sort_by(|&a, &b| distortion[b].total_cmp(&distortion[a]));
             order.truncate(clusters - size);
         }
@@ -181,7 +140,8 @@ pub fn lbg(isa: Isa, frames: Frames, clusters: usize, epsilon: f32, stop: Stop) 
             centroids.push(centroids[i] * (1.0 + epsilon));
             centroids[i] *= 1.0 - epsilon;
         }
-        iterations += refine(isa, frames, &mut centroids, stop)?;
+        let outcome = refine(isa, frames, &mut centroids, stop)?;
+        (iterations, inertia) = (iterations + outcome.0, outcome.1);
     }
-    measured(isa, frames, centroids, iterations)
+    Ok(Clustering::new(centroids, dims, (iterations, inertia)))
 }

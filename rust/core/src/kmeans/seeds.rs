@@ -30,17 +30,13 @@ pub(crate) fn seeds(isa: Isa, frames: Frames, clusters: usize, init: Init, seed:
     match init {
         Init::PlusPlus => plus_plus(isa, frames, &vec![1.0; frames.len()], clusters, &mut rng),
         Init::Parallel => oversampled(isa, frames, clusters, &mut rng),
-        Init::Random => Ok(select(frames, rng.choose_multiple(0..frames.len(), clusters))),
+        Init::Random => Ok(frames.select(rng.choose_multiple(0..frames.len(), clusters))),
         Init::Given(centroids) => {
             let (shape, given) = ((clusters, frames.dims()), (centroids.len(), centroids.dims()));
             ensure!(given == shape, "init must have the shape {shape:?}, not {given:?}");
             Ok(centroids.values().to_vec())
         }
     }
-}
-
-fn select(frames: Frames, rows: impl IntoIterator<Item = usize>) -> Vec<f32> {
-    rows.into_iter().flat_map(|row| frames.row(row)).copied().collect()
 }
 
 /// Lowers each frame's entry in `costs` to its weight times its squared distance from the nearest of `centroids`.
@@ -55,7 +51,9 @@ pub(super) fn lower_costs(
     let rows = parallel::task_rows(codebook.frame_cost());
     let tasks = frames.chunks(rows).zip(weights.chunks(rows).zip(costs.chunks_mut(rows)));
     parallel::for_each(tasks, rows * codebook.frame_cost(), |(frames, (weights, costs))| {
-        for ((cost, weight), distance) in costs.iter_mut().zip(weights).zip(codebook.nearest(frames).1) {
+        for ((cost, weight), distance) in
+            costs.iter_mut().zip(weights).zip(codebook.nearest(frames).distances)
+        {
             *cost = cost.min(weight * distance);
         }
         Ok(())
@@ -67,7 +65,7 @@ fn draw(weights: &[f32], count: usize, rng: &mut Rng) -> Vec<usize> {
     let mut total = 0.0;
     let mut ends = Vec::with_capacity(weights.len().div_ceil(RUN));
     for run in weights.chunks(RUN) {
-        total += run.iter().copied().map(f64::from).sum::<f64>();
+        total += crate::frames::total(run);
         ends.push(total);
     }
     let one = |_| {
@@ -84,11 +82,11 @@ fn draw(weights: &[f32], count: usize, rng: &mut Rng) -> Vec<usize> {
 }
 
 fn plus_plus(isa: Isa, frames: Frames, weights: &[f32], clusters: usize, rng: &mut Rng) -> Result<Vec<f32>> {
-    let mut centroids = select(frames, draw(weights, 1, rng));
+    let mut centroids = frames.select(draw(weights, 1, rng));
     let mut costs = vec![f32::INFINITY; frames.len()];
     for last in 0..clusters - 1 {
         lower_costs(isa, frames, &centroids[last * frames.dims()..], weights, &mut costs)?;
-        centroids.extend(select(frames, draw(&costs, 1, rng)));
+        centroids.extend(frames.select(draw(&costs, 1, rng)));
     }
     Ok(centroids)
 }
@@ -101,9 +99,9 @@ fn oversampled(isa: Isa, frames: Frames, clusters: usize, rng: &mut Rng) -> Resu
     for _ in 0..ROUNDS {
         lower_costs(isa, frames, &candidates[seen..], &weights, &mut costs)?;
         seen = candidates.len();
-        candidates.extend(select(frames, draw(&costs, OVERSAMPLING * clusters, rng)));
+        candidates.extend(frames.select(draw(&costs, OVERSAMPLING * clusters, rng)));
     }
     let counts: Vec<f32> =
-        Cells::gather(isa, frames, &candidates, false)?.counts.iter().map(|&count| count as f32).collect();
+        Cells::gather(isa, frames, &candidates)?.counts.iter().map(|&count| count as f32).collect();
     plus_plus(isa, Frames::trusted(&candidates, frames.dims()), &counts, clusters, rng)
 }

@@ -9,7 +9,7 @@ mod product;
 mod transpose;
 
 pub(crate) use buffer::{Buffer, pairs, pairs_mut, vectors, vectors_mut};
-pub(crate) use product::{Pair, Panels, product};
+pub(crate) use product::{Pair, Panels, add_product, product};
 pub(crate) use transpose::transpose;
 
 use crate::{Error, Result};

@@ -17,8 +17,6 @@ pub(crate) struct Panels {
 pub(crate) struct Panel<'a> {
     pub bias: &'a [f32],
     pub weights: &'a [f32],
-    /// The columns that are not padding.
-    pub columns: usize,
 }
 
 impl Panels {
@@ -46,6 +44,45 @@ impl Panels {
         Self { values, depth, columns }
     }
 
+    /// Scores a panel of `frames` against the first `columns`, plus any `offset`. `visit` takes each tile of scores,
+    /// with its first column.
+    #[inline(always)]
+    pub fn score<S: Lanes, T>(
+        &self,
+        simd: S,
+        frames: &[Pair<S>],
+        columns: usize,
+        offset: Option<Pair<S>>,
+        state: &mut T,
+        visit: impl Fn(&mut T, usize, &[Pair<S>]),
+    ) {
+        for index in 0..columns.div_ceil(S::WIDTH) {
+            let panel = self.get::<S>(index);
+            product(
+                simd,
+                (panel.weights, S::WIDTH),
+                S::WIDTH.min(columns - index * S::WIDTH),
+                frames,
+                state,
+                #[inline(always)]
+                |_, first, tile| {
+                    let bias = &panel.bias[first..][..tile.len()];
+                    for r in 0..tile.len() {
+                        let bias = simd.splat_f32s(bias[r]);
+                        tile[r] = match offset {
+                            Some(offset) => [simd.add_f32s(bias, offset[0]), simd.add_f32s(bias, offset[1])],
+                            None => [bias; 2],
+                        };
+                    }
+                },
+                #[inline(always)]
+                |state, first, tile| {
+                    visit(state, index * S::WIDTH + first, tile);
+                },
+            );
+        }
+    }
+
     #[inline(always)]
     pub fn count<S: Lanes>(&self) -> usize {
         self.columns.div_ceil(S::WIDTH)
@@ -55,13 +92,14 @@ impl Panels {
     pub fn get<S: Lanes>(&self, index: usize) -> Panel<'_> {
         let size = S::WIDTH * (self.depth + 1);
         let (bias, weights) = self.values[index * size..][..size].split_at(S::WIDTH);
-        Panel { bias, weights, columns: S::WIDTH.min(self.columns - index * S::WIDTH) }
+        Panel { bias, weights }
     }
 }
 
-/// For each `r < rows`, in order: `finish(state, r, start(state, r) + sum over k of a[k * stride + r] * b[k])`.
+/// For each `r < rows`, adds up `a[k * stride + r] * b[k]` over `k`, a tile of rows at a time.
 ///
-/// Each sum runs over `k` in order whatever tile it falls in, so a row's result depends on no other row.
+/// `start(state, first row, sums)` gives a tile its initial values, and `finish` takes its results. Each sum
+/// runs over `k` in order whatever tile it falls in, so a row's result depends on no other row.
 #[inline(always)]
 pub(crate) fn product<S: Lanes, T: ?Sized>(
     simd: S,
@@ -69,8 +107,8 @@ pub(crate) fn product<S: Lanes, T: ?Sized>(
     rows: usize,
     b: &[Pair<S>],
     state: &mut T,
-    start: impl Fn(&T, usize) -> Pair<S>,
-    finish: impl Fn(&mut T, usize, Pair<S>),
+    start: impl Fn(&T, usize, &mut [Pair<S>]),
+    finish: impl Fn(&mut T, usize, &[Pair<S>]),
 ) {
     assert!(!b.is_empty() && (b.len() - 1) * stride + rows <= a.len());
     let mut first = 0;
@@ -87,14 +125,10 @@ pub(crate) fn product<S: Lanes, T: ?Sized>(
                 match height {
                     $($height if const { $height <= S::TILE_ROWS } => {
                         let mut sums = [[simd.splat_f32s(0.0); 2]; $height];
-                        for r in 0..$height {
-                            sums[r] = start(state, first + r);
-                        }
+                        start(state, first, &mut sums);
                         // SAFETY: first + height <= rows, and `a` was asserted to hold `rows` values at each k.
                         unsafe { tile(simd, a.as_ptr().add(first), stride, b, &mut sums) };
-                        for r in 0..$height {
-                            finish(state, first + r, sums[r]);
-                        }
+                        finish(state, first, &sums);
                     })+
                     _ => unreachable!(),
                 }
@@ -103,6 +137,22 @@ pub(crate) fn product<S: Lanes, T: ?Sized>(
         tiles!(1 2 3 4 5 6 7 8 9 10 11 12);
         first += height;
     }
+}
+
+/// Adds the products to `sums`, which has a row for each row of `a`.
+#[inline(always)]
+pub(crate) fn add_product<S: Lanes>(simd: S, a: (&[f32], usize), b: &[Pair<S>], sums: &mut [Pair<S>]) {
+    product(
+        simd,
+        a,
+        sums.len(),
+        b,
+        sums,
+        #[inline(always)]
+        |sums, first, tile| tile.copy_from_slice(&sums[first..][..tile.len()]),
+        #[inline(always)]
+        |sums, first, tile| sums[first..][..tile.len()].copy_from_slice(tile),
+    );
 }
 
 /// # Safety
