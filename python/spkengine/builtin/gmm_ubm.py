@@ -1,45 +1,175 @@
-"""The default backend: how a voice moves the means of a universal background model."""
+"""The default backend: how a voice moves the means of a universal background model (UBM).
 
-from collections.abc import Sequence
+1. Frames lose part of their local mean, which is much of the microphone and some of the voice, and gain slopes.
+2. The UBM shares each frame out among its components. It looks only at the coarse shape of the spectrum,
+   which says what sound is spoken, while the sums also keep the fine detail, which says who speaks it.
+3. Each component's offset from the average voice is projected onto the directions that tell people apart.
+4. In the joined vector, the directions in which one person varies most are shrunk.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from spkengine import kernels
-from spkengine.plugin import Arrays, Choice, Frames, FrontEnd, Options, TrainingSet, VectorBackend
-from spkengine.plugin.vectors import Vectors
+from spkengine.arrays import Spans
+from spkengine.builtin.llr import GmmUbmLlr
+from spkengine.builtin.subspaces import ComponentScatter, NuisanceScatter
+from spkengine.errors import ModelError
+from spkengine.plugin import Arrays, Choice, Frames, FrontEnd, Options, Plugin, TrainingSet, VectorBackend
+from spkengine.plugin.vectors import Vectors, unit
+
+SEGMENT_FRAMES = 300
+"""The span of a local mean, and of the segments that training compares."""
+
+_SLOPE_COLUMNS = 25
+_ALIGNED_COLUMNS, _ALIGNED_SLOPES = 20, 10
+_UBM_FRAMES_PER_COMPONENT = 3_000
+_LEAST_FRAMES_PER_COMPONENT = 20
+_SOFTNESS = 0.75  # The power to which likelihoods are raised, so that a frame counts in several components.
+_COUNT_POWER = 0.8  # At 1 every component that was heard would count alike, however briefly.
+_IGNORED_VARIANCE = 1e4
+_BATCH_SPEAKERS = 32
 
 
 class GmmUbm(VectorBackend):
-    """Means adapted from a universal background model, compared by cosine."""
+    """Offsets from a universal background model, freed of channel and wording, compared by cosine."""
 
     name = "gmm-ubm"
     needs_training = True
     models = (Path(__file__).with_name("models") / "gmm-ubm.safetensors",)
-    front_end = FrontEnd(features=(Choice.of("mfcc", cepstra=24, low_hz=40, high_hz=7_600, deltas=1),))
+    front_end = FrontEnd(
+        features=(Choice.of("mfcc", cepstra=61, with_c0=True, filters=80, low_hz=40, high_hz=7_600),),
+        shift_ms=10,
+    )
 
     class Config(Options):
-        components: int = Field(128, ge=1, le=4_096)
-        relevance: float = Field(8, gt=0)
+        scoring: Literal["cosine", "llr"] = Field("cosine", description="llr has its own model and options")
+        components: int = Field(80, ge=1, le=2_048)
+        dimensions: int = Field(
+            3_200, ge=1, le=8_192, description="Bytes in a voiceprint, over all components"
+        )
+        nuisance_rank: int = Field(160, ge=0, le=1_024, description="Directions of variation to shrink")
+        relevance: float = Field(1, gt=0, description="Frames of the average voice added to each component")
+        mean_removal: float = Field(
+            0.6, ge=0, le=1, description="The share of the local mean that frames lose"
+        )
+
+    @classmethod
+    def variant(cls, options: Mapping[str, Any]) -> type[Plugin]:
+        return GmmUbmLlr if options.get("scoring") == "llr" else cls
 
     def train(self, speakers: TrainingSet) -> Arrays:
-        frames = np.concatenate([_centred(s.sessions[0])[::3] for s in speakers])
-        ubm = kernels.fit_gmm(frames, self.config.components, iterations=20)
-        shared = {"weights": ubm.weights, "means": ubm.means, "variances": ubm.variances}
-        self.load(shared | {"centre": np.zeros(1, np.float32)})
-        return shared | {"centre": sum(self.embed(s.sessions[0]) for s in speakers) / len(speakers)}
+        shared = self._fit_ubm(speakers)
+        self._ubm = kernels.Gmm(shared["weights"], shared["means"], shared["variances"])
+
+        components = ComponentScatter(*self._ubm.means.shape)
+        for counts, sums, owners in self._segments(speakers):
+            components.add(counts, sums, owners)
+        rank = max(self.config.dimensions // self.config.components, 1)
+        self._average, projections = components.average(), components.projections(rank)
+        shared |= {"average": self._average, **_pack("projections", projections.swapaxes(1, 2))}
+        self._projections = _unpack("projections", shared).swapaxes(1, 2)
+
+        nuisance = NuisanceScatter(projections.shape[0] * projections.shape[2])
+        for counts, sums, owners in self._segments(speakers):
+            nuisance.add(self._project(counts, sums), owners)
+        directions = nuisance.directions(self.config.nuisance_rank)
+        return shared | {"centre": nuisance.centre(), **_pack("nuisance", directions)}
 
     def load(self, shared: Arrays) -> None:
-        self.ubm = kernels.Gmm(shared["weights"], shared["means"], shared["variances"])
-        self.scale = np.sqrt(self.ubm.weights[:, None] / self.ubm.variances)
-        self.centre = shared["centre"]
+        self._ubm = kernels.Gmm(shared["weights"], shared["means"], shared["variances"])
+        self._average, self._centre = shared["average"], shared["centre"]
+        self._projections = np.ascontiguousarray(_unpack("projections", shared).swapaxes(1, 2))
+        self._nuisance = _unpack("nuisance", shared)
 
     def embed(self, utterances: Sequence[Frames]) -> Vectors:
-        adapted = self.ubm.adapted(self.ubm.stats(_centred(utterances)), relevance=self.config.relevance)
-        return ((adapted.means - self.ubm.means) * self.scale).ravel() - self.centre
+        frames = np.concatenate([self._describe(utterance) for utterance in utterances])
+        vector: Vectors = self._embed(*self._ubm.segment_stats(frames, [0, len(frames)]))[0]
+        return vector
+
+    def prepare(self, probes: Sequence[Frames]) -> Vectors:
+        frames = np.concatenate([self._describe(probe) for probe in probes])
+        return self._embed(*self._ubm.segment_stats(frames, np.cumsum([0, *map(len, probes)])))
+
+    def prepare_windows(self, frames: Frames, spans: Spans) -> Vectors:
+        """Each frame is aligned once, so its local mean may take in a neighbouring speaker."""
+        edges = np.unique(spans)
+        counts, sums = self._ubm.segment_stats(self._describe(frames), edges)
+        inside = ((spans[:, :1] <= edges[:-1]) & (edges[1:] <= spans[:, 1:])).astype(np.float32)
+        return self._embed(inside @ counts, np.tensordot(inside, sums, 1))
+
+    def _describe(self, frames: Frames) -> Frames:
+        """The frames less their local mean, beside the slopes of their first columns."""
+        width = min(SEGMENT_FRAMES, len(frames))
+        totals = np.cumsum(frames, axis=0)
+        means = totals[width - 1 :].copy()
+        means[1:] -= totals[: len(frames) - width]
+        shares = np.full(frames.shape[1], self.config.mean_removal / width, np.float32)
+        shares[0] = 1 / width  # The first column is the loudness, of which nothing may remain.
+        means *= shares
+        local = means.take(np.arange(len(frames)) - width // 2, axis=0, mode="clip")
+        return np.concatenate([frames - local, kernels.deltas(frames[:, :_SLOPE_COLUMNS])], axis=1)
+
+    def _project(self, counts: Vectors, sums: Vectors) -> Vectors:
+        """From counts (segments, C) and sums (segments, C, D) to unit vectors (segments, C * rank)."""
+        offsets = sums - counts[:, :, None] * self._average
+        projected = (offsets.swapaxes(0, 1) @ self._projections).swapaxes(0, 1)
+        weights = (counts + np.float32(self.config.relevance)) ** -_COUNT_POWER
+        return unit((projected * weights[:, :, None]).reshape(len(counts), -1))
+
+    def _embed(self, counts: Vectors, sums: Vectors) -> Vectors:
+        vectors = self._project(counts, sums) - self._centre
+        return unit(vectors - vectors @ self._nuisance.T @ self._nuisance)
+
+    def _fit_ubm(self, speakers: TrainingSet) -> Arrays:
+        """A mixture over all columns, whose components differ only in those that align frames."""
+        components, picked = self.config.components, []
+        wanted = min(_UBM_FRAMES_PER_COMPONENT * components, 1_000_000) // len(speakers) + 1
+        rng = np.random.default_rng(0)
+        for speaker in speakers:
+            frames = np.concatenate([self._describe(one) for session in speaker.sessions for one in session])
+            picked.append(frames[rng.permutation(len(frames))[:wanted]])
+            columns = speaker.sessions[0][0].shape[1]
+        frames = np.concatenate(picked)
+        if len(frames) < (least := _LEAST_FRAMES_PER_COMPONENT * components):
+            raise ModelError(f"{components} components need {least:,} frames of speech, not {len(frames):,}")
+        aligned = np.r_[: min(_ALIGNED_COLUMNS, columns), columns : columns + min(_ALIGNED_SLOPES, columns)]
+        ubm = kernels.fit_gmm(
+            frames[:, aligned], components, iterations=15, init="random", variance_floor=0.02
+        )
+
+        means = np.zeros((components, frames.shape[1]), np.float32)
+        variances = np.full_like(means, _IGNORED_VARIANCE)
+        means[:, aligned], variances[:, aligned] = ubm.means, ubm.variances / _SOFTNESS
+        heights = _SOFTNESS * np.log(ubm.weights + 1e-20) + (1 - _SOFTNESS) / 2 * np.log(ubm.variances).sum(1)
+        weights = np.exp(heights - heights.max())
+        return {"weights": weights / weights.sum(), "means": means, "variances": variances}
+
+    def _segments(self, speakers: TrainingSet) -> Iterator[tuple[Vectors, Vectors, NDArray[np.intp]]]:
+        """In batches: the counts and sums of short segments, and which speaker of the batch each is from."""
+        remaining = iter(speakers)
+        while batch := list(islice(remaining, _BATCH_SPEAKERS)):
+            parts, owners = [], []
+            for owner, speaker in enumerate(batch):
+                for frames in map(np.concatenate, speaker.sessions):
+                    count = max(round(len(frames) / SEGMENT_FRAMES), 1)
+                    parts += map(self._describe, np.array_split(frames, count))
+                    owners += [owner] * count
+            counts, sums = self._ubm.segment_stats(np.concatenate(parts), np.cumsum([0, *map(len, parts)]))
+            yield counts, sums, np.array(owners)
 
 
-def _centred(utterances: Sequence[Frames]) -> Frames:
-    frames = np.concatenate(utterances)
-    return frames - frames.mean(axis=0) / 2
+def _pack(name: str, array: Vectors) -> Arrays:
+    """Each row of `array` as bytes, to keep the model file small."""
+    rows, scales = kernels.quantize(array.reshape(-1, array.shape[-1]))
+    return {name: rows.reshape(array.shape), f"{name}_scales": scales.reshape(*array.shape[:-1], 1)}
+
+
+def _unpack(name: str, shared: Arrays) -> Vectors:
+    return np.multiply(shared[name], shared[f"{name}_scales"], dtype=np.float32)

@@ -19,18 +19,35 @@ def train(
     impulses: Annotated[
         Path | None, Option(metavar="DIR", help="Impulse responses to play it through.")
     ] = None,
+    copies: Annotated[
+        int | None, Option(help="Degraded and speed-changed copies of the speech to learn from (3).")
+    ] = None,
+    cohort_size: Annotated[int | None, Option(help="Voiceprints to normalise scores against (600).")] = None,
+    calibration_speakers: Annotated[
+        int | None, Option(help="The most speakers to hold out for the calibration (280).")
+    ] = None,
     store: o.Store = None,
     config: o.ConfigFile = None,
     backend: o.Backend = None,
     option: o.BackendOptions = None,
     feature: o.Features = None,
     vad: o.Vad = None,
+    denoise: o.Denoise = None,
     as_json: o.Json = False,
 ) -> None:
     """Build and calibrate a model. Use it with `enroll --model` or `rebuild --model`."""
-    chosen = o.load_config(config, backend, option, feature, vad)
+    chosen = o.load_config(config, backend, option, feature, vad, denoise=denoise)
     with output.progress_bar() as progress:
-        model = spkengine.train(folder, config=chosen, noise=noise, impulses=impulses, progress=progress)
+        model = spkengine.train(
+            folder,
+            config=chosen,
+            noise=noise,
+            impulses=impulses,
+            copies=copies,
+            cohort_size=cohort_size,
+            calibration_speakers=calibration_speakers,
+            progress=progress,
+        )
     model.save(out)
     if as_json:
         typer.echo(json.dumps({"file": str(out), **model.card}))

@@ -1,18 +1,28 @@
-"""One scale for every backend and condition: that on which strangers' scores are standard normal.
+"""One scale for every backend and condition: that on which like strangers' scores are standard normal.
 
-A score of 2.33 is then one that 1 stranger in 100 reaches, and 3.09 one in 1,000.
+A score of 2.33 is then one that 1 stranger in 100 reaches, and 3.09 one in 1,000. Only the upper tail is
+fitted, since only it decides.
 """
 
 import math
 from statistics import NormalDist
-from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
 
 from spkengine.arrays import Scores
 from spkengine.config import Options
-from spkengine.errors import CalibrationError
 from spkengine.model.traits import Traits
+
+TAIL_RATE = 0.1
+"""The fitted tail begins at the score that this share of strangers reach."""
+
+_HALF_KNOWN_SECONDS = 8
+_QUIET_DB, _LOUD_DB = 30, 10
+
+Coefficients = tuple[float, float, float, float, float]
+"""A weight for each of `terms`."""
 
 
 def threshold_for(false_accept_rate: float, candidates: int = 1) -> float:
@@ -29,27 +39,51 @@ def rate_at(score: float) -> float:
     return math.erfc(score / math.sqrt(2)) / 2
 
 
-class Calibration(Options):
-    """How one band's normalised scores map onto the scale."""
+def _condition(side: Traits) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """How well so much speech tells a voice, and how noisy it is, both from 0 to 1."""
+    seconds, snr_db = side["seconds"], side["snr_db"]
+    noise = np.clip((_QUIET_DB - snr_db) / (_QUIET_DB - _LOUD_DB), 0, 1)
+    return np.sqrt(seconds / (seconds + _HALF_KNOWN_SECONDS)), noise
 
-    centre: float
-    spread: float
+
+def terms(probes: Traits, speakers: Traits) -> Scores:
+    """What moves strangers' scores, for pairs of a probe and a speaker: (pairs, 5).
+
+    More speech on both sides shows a true likeness more plainly, and noise on both sides makes one.
+    """
+    (heard, noise), (enrolled, enrolled_noise) = _condition(probes), _condition(speakers)
+    return np.column_stack([np.ones(len(heard)), heard, enrolled, heard * enrolled, noise * enrolled_noise])
+
+
+class Calibration(Options):
+    """How one band's normalised scores map onto the scale.
+
+    A score that lies `t` above the tail's start on the scale lies `spread * (t + bend * t**2)` above it raw.
+    """
+
+    start: Coefficients
+    log_spread: Coefficients
+    bend: float = Field(ge=0)
+    """0 for a normal tail, and 0.39 for one that is nearly exponential."""
+    margin: float
+    """Taken off every score, for what so few calibration speakers leave unknown."""
     lowest_rate: float
     """The lowest false-accept rate per candidate that the calibration speech supports."""
     mismatch_score: float
     """Below this, a clip is clearly not the enrolled person's."""
 
-    @classmethod
-    def fit(cls, strangers: Scores) -> Self:
-        if len(strangers) < 1_000:
-            raise CalibrationError(
-                f"a calibration needs 1,000 trials between strangers, not {len(strangers)}"
-            )
-        low, high = np.quantile(strangers, [0.9, 0.995])
-        spread = float(high - low) / (threshold_for(0.005) - threshold_for(0.1))
-        return cls(
-            centre=low - spread * threshold_for(0.1), spread=spread, lowest_rate=1e-8, mismatch_score=1
-        )
-
     def apply(self, scores: Scores, probes: Traits, speakers: Traits) -> Scores:
-        return (scores - self.centre) / self.spread
+        """Map `scores` (probes, speakers). The map rises strictly for each pair."""
+        (heard, noise), (enrolled, enrolled_noise) = _condition(probes[:, None]), _condition(speakers)
+
+        def weigh(c: Coefficients) -> NDArray[np.float32]:
+            """`terms @ c`, without a row for every pair."""
+            return (c[0] + c[1] * heard) + (c[2] + c[3] * heard) * enrolled + (c[4] * noise) * enrolled_noise
+
+        return self.straighten((scores - weigh(self.start)) * np.exp(-weigh(self.log_spread)))
+
+    def straighten(self, excess: Scores) -> Scores:
+        """From spreads above the tail's start to the scale."""
+        above = excess / (0.5 + np.sqrt(0.25 + self.bend * np.maximum(excess, 0)))
+        scaled: Scores = above + (threshold_for(TAIL_RATE) - self.margin)
+        return scaled

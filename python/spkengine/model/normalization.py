@@ -5,7 +5,7 @@ import numpy as np
 from spkengine.arrays import Scores
 from spkengine.model.traits import Traits
 
-_NEAREST = 200
+_NEAREST = 100
 
 
 def note_cohort(traits: Traits, cohort_scores: Scores) -> None:

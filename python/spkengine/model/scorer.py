@@ -86,20 +86,40 @@ class Scorer:
         prepared = checked.call(self.backend, self.backend.prepare, frames)
         return self.probes(prepared, [probe.seconds for probe in probes], [probe.snr_db for probe in probes])
 
-    def probes(self, prepared: Any, seconds: Sequence[float], snr_db: Sequence[float]) -> Probes:
+    def cohort_scores(self, prepared: Any, rows: int) -> Scores | None:
+        """The backend's own scores (rows, cohort), if there is a cohort and anything was prepared."""
+        if not self._cohort_size or prepared is None:
+            return None
+        return checked.score(self.backend, prepared, self._cohort, (rows, self._cohort_size))
+
+    def probes(
+        self,
+        prepared: Any,
+        seconds: Sequence[float],
+        snr_db: Sequence[float],
+        cohort_scores: Scores | None = None,
+    ) -> Probes:
         """Probes that the backend has prepared, once they have met the cohort."""
         traits = np.zeros(len(seconds), TRAITS)
         traits["seconds"], traits["snr_db"] = seconds, snr_db
-        if self._cohort_size and prepared is not None:
-            shape = len(traits), self._cohort_size
-            note_cohort(traits, checked.score(self.backend, prepared, self._cohort, shape))
+        if cohort_scores is None:
+            cohort_scores = self.cohort_scores(prepared, len(traits))
+        if cohort_scores is not None:
+            note_cohort(traits, cohort_scores)
         return Probes(prepared, traits)
 
-    def score(self, probes: Probes, gallery: Gallery) -> Scores:
-        """(probes, speakers), on the calibrated scale if the model has a calibration."""
+    def raw(self, probes: Probes, gallery: Gallery) -> Scores:
+        """The backend's own scores: (probes, speakers)."""
         rows = len(probes.traits)
-        raw = [
-            checked.score(self.backend, probes.prepared, pack, (rows, size)) for pack, size in gallery.packs
-        ]
-        scores = normalize(np.hstack(raw), probes.traits, gallery.traits)
-        return self.calibration.apply(scores, probes.traits, gallery.traits) if self.calibration else scores
+        return np.hstack(
+            [checked.score(self.backend, probes.prepared, pack, (rows, size)) for pack, size in gallery.packs]
+        )
+
+    def finish(self, raw: Scores, probes: Traits, speakers: Traits) -> Scores:
+        """Relative to the cohort, then on the calibrated scale, as far as the model has each."""
+        scores = normalize(raw, probes, speakers)
+        return self.calibration.apply(scores, probes, speakers) if self.calibration else scores
+
+    def score(self, probes: Probes, gallery: Gallery) -> Scores:
+        """(probes, speakers), finished."""
+        return self.finish(self.raw(probes, gallery), probes.traits, gallery.traits)

@@ -1,27 +1,52 @@
 """A model from a folder of speakers: the backend's shared arrays, a cohort and a calibration."""
 
+import tempfile
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
-from spkengine.audio import blocks, speaker_folders
-from spkengine.config import Config, StrPath
+from spkengine.arrays import Arrays
+from spkengine.config import Config, Options, StrPath, validate
+from spkengine.errors import ModelError
 from spkengine.jobs import Progress, tracked
-from spkengine.model.calibration import Calibration
 from spkengine.model.choose import choose_recipe
 from spkengine.model.file import BandModel, Model
-from spkengine.model.scorer import Scorer
-from spkengine.pipeline.bands import BANDS
-from spkengine.pipeline.listener import Speech
-from spkengine.plugin import Plugin, TrainingSpeaker, checked
+from spkengine.model.recognizer import Recognizer
+from spkengine.pipeline.bands import BANDS, Band
+from spkengine.plugin import Plugin, checked
 from spkengine.plugin.registry import Registry
+from spkengine.training.augment import load_folder
+from spkengine.training.calibrate import calibrate
+from spkengine.training.channels import Surroundings
+from spkengine.training.corpus import (
+    LEAST_SPEAKERS,
+    Speakers,
+    evenly,
+    excerpt,
+    folder_speakers,
+    joined,
+    split,
+)
+from spkengine.training.spool import Spool, SpooledSet
+
+_COHORT_SECONDS, _LEAST_COHORT_SECONDS = 20, 3
+_DEGRADED_EVERY = 4
 
 
-class Speakers(list):
-    def sample(self, frames):
-        everything = np.concatenate([u for speaker in self for u in speaker.sessions[0]])
-        return everything[:: -(-len(everything) // frames)]
+class Effort(Options):
+    """What bounds the work of training and the size of the model."""
+
+    copies: int = Field(
+        3, ge=0, le=20, description="Degraded and speed-changed copies of the training speech"
+    )
+    cohort_size: int = Field(
+        600, ge=0, le=10_000, description="Voiceprints that scores are normalised against"
+    )
+    calibration_speakers: int = Field(280, ge=LEAST_SPEAKERS, le=10_000, description="Most to hold out")
 
 
 def train(
@@ -33,31 +58,82 @@ def train(
     plugins: Iterable[type[Plugin]] = (),
     noise: StrPath | None = None,
     impulses: StrPath | None = None,
+    copies: int | None = None,
+    cohort_size: int | None = None,
+    calibration_speakers: int | None = None,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Model:
-    """Train on `folder`, which has a sub-folder of recordings for each speaker."""
+    """Train on `folder`, which has a sub-folder of recordings for each speaker.
+
+    `noise` and `impulses` are folders of recordings to degrade the speech with, besides synthetic ones.
+    `Effort` describes the three counts. The speakers who calibrate the model have no other part in it.
+    """
+    counts = {"copies": copies, "cohort_size": cohort_size, "calibration_speakers": calibration_speakers}
+    effort = validate(Effort, {key: value for key, value in counts.items() if value is not None}, "training")
     registry = Registry(plugins)
     recipe = choose_recipe(Config.load(config, backend=backend, options=options, **settings), registry)
-    listener, folders = recipe.create_listener(registry), speaker_folders(folder)
+    listener = recipe.create_listener(registry)
+    everyone = folder_speakers(folder, listener)
+    if len(everyone) < 2 * LEAST_SPEAKERS:
+        raise ModelError(
+            f"training needs {2 * LEAST_SPEAKERS} speakers, and hundreds to do well, but {folder} has "
+            f"{len(everyone)}: `spkengine calibrate` fits an existing model to as few as {LEAST_SPEAKERS}"
+        )
+    speakers, held_out = split(everyone, effort.calibration_speakers)
+    surroundings = Surroundings(
+        *(() if path is None else load_folder(Path(path)) for path in (noise, impulses))
+    )
 
-    def hear(files):
-        pieces = [piece for file in files for piece in listener.pieces(blocks(file))]
-        return {band: listener.speech(pieces, band) for band in BANDS}
+    with tempfile.TemporaryDirectory(prefix="spkengine-") as scratch:
+        spool = Spool(speakers, listener, surroundings, effort.copies, Path(scratch))
+        bands = {
+            band: BandModel(checked.train(recipe.create_backend(registry), SpooledSet(spool, band, progress)))
+            for band in BANDS
+        }
+    recognizer = Recognizer(Model(recipe, bands), registry)
+    cohort = _cohort(recognizer, speakers, surroundings, effort.cohort_size, progress)
+    card = {
+        "training_speakers": len(spool.seconds),
+        "training_hours": round(sum(spool.seconds.values()) / 3600, 2),
+        "copies": effort.copies if spool.seconds else 0,
+        "noises": len(surroundings.noises),
+        "impulses": len(surroundings.impulses),
+        "cohort_size": len(cohort),
+    }
+    bands = {band: replace(part, cohort=[one[band] for one in cohort]) for band, part in bands.items()}
+    return calibrate(Model(recipe, bands, card), held_out, registry, progress=progress)
 
-    heard = list(tracked(hear, list(folders.values()), "Listening", progress))
-    bands = {}
-    for band in BANDS:
-        speech = [one[band] for one in heard if one[band].seconds > 8]
-        held_out = speech[::4]
-        rest = [one for index, one in enumerate(speech) if index % 4]
-        speakers = Speakers(TrainingSpeaker("", [one.utterances]) for one in rest)
-        shared = checked.train(recipe.create_backend(registry), speakers)
-        scorer = Scorer(recipe.create_backend(registry), BandModel(shared))
-        cohort = [scorer.enroll(one).arrays for one in rest[::3]]
-        scorer = Scorer(recipe.create_backend(registry), BandModel(shared, cohort))
-        probes = [Speech([np.concatenate(one.utterances)[:190]], 3, one.snr_db) for one in held_out]
-        scores = scorer.score(scorer.prepare(probes), scorer.pack([scorer.enroll(one) for one in held_out]))
-        apart = np.abs(np.subtract.outer(*[np.arange(len(scores))] * 2))
-        bands[band] = BandModel(shared, cohort, Calibration.fit(scores[(apart > 0) & (apart < 20)]))
-    return Model(recipe, bands, {"speakers": len(folders)})
+
+def held_out_speakers(
+    folder: StrPath, model: Model, registry: Registry, count: int | None = None
+) -> Speakers:
+    """Those whom `train` keeps apart in `folder`, given `count` as its `calibration_speakers`."""
+    everyone = folder_speakers(folder, model.recipe.create_listener(registry))
+    return split(everyone, count or Effort().calibration_speakers)[1]
+
+
+def _cohort(
+    recognizer: Recognizer,
+    speakers: Speakers,
+    surroundings: Surroundings,
+    size: int,
+    progress: Progress | None,
+) -> list[dict[Band, Arrays]]:
+    """Some are degraded, so that a probe in noise finds others in noise to be measured against."""
+    readers = evenly(list(speakers.values()), size)
+
+    def enroll(index: int) -> dict[Band, Arrays] | None:
+        pieces = readers[index]()
+        if not pieces or (whole := joined(pieces)).speech_seconds < _LEAST_COHORT_SECONDS:
+            return None
+        piece, rng = excerpt(whole, 0, _COHORT_SECONDS), np.random.default_rng([2, index])
+        if index % _DEGRADED_EVERY == 0:
+            piece = surroundings.any_channel(rng).play(rng, piece)
+        heard = {band: recognizer.listener.speech([piece], band) for band in BANDS}
+        if not all(speech.utterances for speech in heard.values()):
+            return None
+        return {band: recognizer.scorer(band).enroll(speech).arrays for band, speech in heard.items()}
+
+    cohort = [one for one in tracked(enroll, range(len(readers)), "Enrolling the cohort", progress) if one]
+    return cohort if len(cohort) >= LEAST_SPEAKERS else []  # So few would only add noise to the scores.

@@ -1,0 +1,91 @@
+"""Made-up recording conditions, drawn at random from the primitives of `augment`."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spkengine import audio
+from spkengine.arrays import SAMPLE_RATE, Samples
+from spkengine.pipeline.pieces import Piece
+from spkengine.training import augment
+from spkengine.training.augment import Rng
+
+_LONGEST_IMPULSE = SAMPLE_RATE // 2
+_NOISE_SAMPLES = 3 * SAMPLE_RATE
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A room and microphone as one impulse response, then a noise, then a lossy codec. Each may be missing."""
+
+    impulse: Samples | None = None
+    noise: Samples | None = None
+    snr_db: float = 0
+    bit_rate: int | None = None
+
+    def play(self, rng: Rng, piece: Piece) -> Piece:
+        """The speech stays marked where it was."""
+        samples = piece.samples
+        if self.impulse is not None:
+            samples = augment.convolve(samples, self.impulse)
+        if self.noise is not None:
+            samples = augment.mix(samples, augment.excerpt(rng, self.noise, len(samples)), self.snr_db)
+        if self.bit_rate:
+            samples = through_opus(samples, self.bit_rate)
+        return Piece(samples, piece.speech)
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """Recorded noises and impulse responses, which add to the synthetic ones."""
+
+    noises: Sequence[Samples] = ()
+    impulses: Sequence[Samples] = ()
+
+    def any_channel(self, rng: Rng) -> Channel:
+        """From a mere change of microphone to a loudspeaker in a noisy room."""
+        kind = rng.random()
+        if kind < 0.12 and self.impulses:
+            impulse = _coloured(rng, self.impulses[rng.integers(len(self.impulses))][:_LONGEST_IMPULSE])
+        else:
+            impulse = microphone(rng, echoes=kind > 0.6)
+        noise = None
+        if rng.random() < 0.6:
+            recorded = self.noises and rng.random() < 0.3
+            noise = self.noises[rng.integers(len(self.noises))] if recorded else steady_noise(rng)
+        bit_rate = int(rng.integers(12_000, 32_000)) if rng.random() < 0.08 else None
+        return Channel(impulse, noise, rng.uniform(5, 35), bit_rate)
+
+
+def microphone(rng: Rng, *, echoes: bool) -> Samples:
+    """The impulse response of some microphone, with or without a room around it."""
+    room = augment.room(rng, rng.uniform(0.15, 0.7), rng.uniform(0, 15)) if echoes else np.ones(1, np.float32)
+    return _coloured(rng, room)
+
+
+def _coloured(rng: Rng, impulse: Samples) -> Samples:
+    coloured = augment.random_eq(rng, np.pad(impulse, 256), spread_db=4)
+    return augment.band_pass(coloured, rng.uniform(60, 320), SAMPLE_RATE) if rng.random() < 0.3 else coloured
+
+
+def steady_noise(rng: Rng) -> Samples:
+    """Anything from hiss to rumble."""
+    hz = np.geomspace(60, SAMPLE_RATE / 2, 10)
+    gain_db = rng.normal(0, 3, len(hz)) - rng.uniform(0, 20) * np.log10((hz + 200) / 1_000)
+    return augment.equalise(rng.standard_normal(_NOISE_SAMPLES, np.float32), hz, gain_db)
+
+
+def through_opus(samples: Samples, bit_rate: int) -> Samples:
+    """Encode and decode, keeping the length."""
+    import av
+
+    file = io.BytesIO()
+    frame = av.AudioFrame.from_ndarray(samples[None] * np.float32(0.05 / augment.rms(samples)), "flt", "mono")
+    frame.sample_rate = SAMPLE_RATE
+    with av.open(file, "w", format="ogg") as container:
+        stream = container.add_stream("libopus", SAMPLE_RATE, {"compression_level": "2"}, layout="mono")
+        stream.bit_rate = bit_rate
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    return np.resize(audio.read(file.getvalue()), len(samples))
