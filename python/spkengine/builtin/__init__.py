@@ -2,8 +2,10 @@
 
 from spkengine.builtin.features import Fbank, Lpc, Lpcc, Mfcc
 from spkengine.builtin.gate import Gate
+from spkengine.builtin.gmm import Gmm
 from spkengine.builtin.gmm_ubm import GmmUbm
 from spkengine.builtin.vads import EnergyVad, LtsdVad
+from spkengine.builtin.vq import Vq
 from spkengine.plugin import Backend, Feature, Vad, hookimpl
 
 
@@ -19,4 +21,4 @@ def spkengine_features() -> list[type[Feature]]:
 
 @hookimpl
 def spkengine_backends() -> list[type[Backend]]:
-    return [GmmUbm]
+    return [GmmUbm, Gmm, Vq]
