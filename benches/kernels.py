@@ -1,9 +1,7 @@
 """Time the kernels beside their peers on real speech, after checking that both give the same quality.
 
-    python benches/kernels.py                  # every row, one thread
-    python benches/kernels.py em mfcc --threads 2
-
-Speech comes from the folder `background` under `SPKENGINE_TEST_DATA/speech`, or else `../shared/speech`.
+python benches/kernels.py                  # every row, one thread
+python benches/kernels.py em mfcc --threads 2
 """
 
 import argparse
@@ -14,7 +12,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 # Where they are set, these slow the peers' BLAS, which reads them as it loads.
@@ -26,12 +23,12 @@ import kaldi_native_fbank as knf
 import librosa
 import numpy as np
 import scipy.fft
-import soundfile
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.mixture import GaussianMixture
+from speech import background
 from threadpoolctl import threadpool_limits
 
 from spkengine import kernels
@@ -77,9 +74,7 @@ def agree(ours: Array, theirs: Array, tolerance: float) -> str:
 
 
 def recordings() -> Iterator[Array]:
-    data = Path(os.getenv("SPKENGINE_TEST_DATA") or Path(__file__).resolve().parents[2] / "shared")
-    for path in sorted((data / "speech" / "background").rglob("*.opus")):
-        yield soundfile.read(path, dtype="float32")[0]
+    return (samples for _, samples in background())
 
 
 def gather(pieces: Iterator[Array], length: int) -> Array:
@@ -101,7 +96,9 @@ def speech() -> Array:
 
 def speech_frames(clip: Array) -> Array:
     energy = kernels.frame_energy(clip, RATE, shift_ms=10)
-    return kernels.mfcc(clip, RATE, shift_ms=10, cepstra=DIMS)[energy > 0.01 * energy.mean()]
+    return np.compress(
+        energy > 0.01 * energy.mean(), kernels.mfcc(clip, RATE, shift_ms=10, cepstra=DIMS), axis=0
+    )
 
 
 @cache
@@ -111,7 +108,9 @@ def frames() -> Array:
 
 def numpy_em(data: Array, start: kernels.Gmm) -> kernels.Gmm:
     """EM as two BLAS products on each block of frames that fits in cache."""
-    weights, means, variances = start.weights, start.means, start.variances
+    weights: Array = start.weights
+    means: Array = start.means
+    variances: Array = start.variances
     expanded = np.hstack([np.ones((len(data), 1), np.float32), data, data**2])
     for _ in range(ITERATIONS):
         bias = np.log(weights) - 0.5 * (means**2 / variances + np.log(variances)).sum(axis=1)
@@ -185,7 +184,7 @@ def emphasised(samples: Array) -> Array:
 
 def windowed(samples: Array) -> Array:
     cut: Array = np.lib.stride_tricks.sliding_window_view(emphasised(samples), 512)[::256]
-    return cut * np.hamming(512).astype(samples.dtype)
+    return np.asarray(cut * np.hamming(512).astype(samples.dtype))
 
 
 def mfcc() -> Iterator[Row]:

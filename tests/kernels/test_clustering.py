@@ -25,7 +25,7 @@ def test_one_iteration_matches_the_oracle(rng, count, dims, clusters, offset):
     assert result.inertia == pytest.approx(((frames - np.array(expected)[labels]) ** 2).sum(), rel=1e-5)
 
 
-@pytest.mark.parametrize("dims", [4, 13])
+@pytest.mark.parametrize("dims", [8, 13])
 def test_skipping_distant_centroids_changes_nothing(rng, dims):
     # Clusters this many and this large are searched by neighbourhood after the first iteration.
     frames = (rng.normal(size=(130_000, dims)) / np.arange(1, dims + 1) ** 2).astype(np.float32)

@@ -80,7 +80,8 @@ impl Dense {
             }
             if !rest.is_empty() {
                 let v = whole.len();
-                simd.partial_store_f32s(rest, simd.max_f32s(sums[v / 2 * count + r][v % 2], least));
+                let last = [simd.max_f32s(sums[v / 2 * count + r][v % 2], least)];
+                rest.copy_from_slice(&bytemuck::cast_slice(&last)[..rest.len()]);
             }
         }
     }

@@ -42,12 +42,12 @@ impl Predictor {
     pub fn predict<S: Lanes>(&mut self, simd: S, frames: &[f32], result: &mut [f32]) {
         for first in (0..S::F32_LANES).step_by(S::F64_LANES) {
             let samples = frames.chunks_exact(S::F32_LANES).take(self.length);
-            for (wide, narrow) in self.signal.chunks_exact_mut(S::F64_LANES).zip(samples) {
+            for (wide, narrow) in S::as_mut_simd_f64s(&mut self.signal).0.iter_mut().zip(samples) {
                 let mut lanes = [0.0; 8];
                 for i in 0..S::F64_LANES {
                     lanes[i] = f64::from(narrow[first + i]);
                 }
-                wide.copy_from_slice(&lanes[..S::F64_LANES]);
+                *wide = whole(simd, S::as_simd_f64s(&lanes).0[0]);
             }
             let lags = S::as_mut_simd_f64s(&mut self.lags).0;
             let coefficients = S::as_mut_simd_f64s(&mut self.coefficients).0;
@@ -55,14 +55,22 @@ impl Predictor {
             levinson(simd, &lags[..=self.order], coefficients);
             to_cepstra(simd, coefficients, S::as_mut_simd_f64s(&mut self.cepstra).0);
             let values = if self.cepstra.is_empty() { &self.coefficients } else { &self.cepstra };
-            for (narrow, wide) in result.chunks_exact_mut(S::F32_LANES).zip(values.chunks_exact(S::F64_LANES))
-            {
+            for (narrow, &wide) in result.chunks_exact_mut(S::F32_LANES).zip(S::as_simd_f64s(values).0) {
+                let wide = [whole(simd, wide)];
+                let wide: &[f64] = bytemuck::cast_slice(&wide);
                 for i in 0..S::F64_LANES {
                     narrow[first + i] = wide[i] as f32;
                 }
             }
         }
     }
+}
+
+/// Adds zero. Without a vector operation in it, a loop that converts lanes is vectorised across its iterations,
+/// with the slow gathers and scatters of AVX-512.
+#[inline(always)]
+fn whole<S: Lanes>(simd: S, vector: S::f64s) -> S::f64s {
+    simd.add_f64s(vector, simd.splat_f64s(0.0))
 }
 
 #[inline(always)]

@@ -14,6 +14,8 @@ const RINGS: u32 = 16;
 const LEAST_MEMBERS: usize = 512;
 /// The share of centroids that a pass over speech features is expected to skip, until one has been counted.
 const EXPECTED_SKIP: f64 = 0.6;
+/// Grouping and fetching one frame takes about as long as this many multiply-adds on each lane of a panel.
+const FETCH_COST: usize = 70;
 const TASK_FRAMES: usize = 4096;
 
 pub(super) struct Passes<'a> {
@@ -56,7 +58,7 @@ impl<'a> Passes<'a> {
     /// Whether skipping so many centroids for each frame outweighs fetching frames out of order.
     fn pays(&self, skipped: f64) -> bool {
         let dims = self.frames.dims();
-        skipped * (dims + 3) as f64 > (self.isa.width() * (40 + dims)) as f64
+        skipped * (dims + 3) as f64 > (self.isa.width() * (FETCH_COST + dims)) as f64
     }
 
     pub fn next(&mut self, centroids: &[f32]) -> Result<Cells> {
