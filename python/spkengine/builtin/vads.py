@@ -11,6 +11,7 @@ from spkengine.plugin.noise import background, live_ticks, noise_colour, standar
 _LTSD_HOP = 368  # The kernels' 23 ms.
 _LTSD_GAP = 12  # Frames. With the envelope's own reach, gaps of about 0.5 s are bridged.
 _LTSD_HANGOVER = 3
+_LTSD_BIAS_DB = 1
 
 
 class EnergyConfig(Options):
@@ -33,7 +34,7 @@ class EnergyVad(Vad):
 
 class LtsdConfig(Options):
     margin_db: float = Field(
-        0.8, gt=0, description="How far speech must diverge beyond what steady noise does"
+        0.7, gt=0, description="How far speech must diverge beyond what steady noise does"
     )
     order: int = Field(5, ge=1, le=20, description="The frames on either side that form the envelope")
     quietest: float = Field(0.1, gt=0, le=1, description="The share of the clip that is taken to be noise")
@@ -58,7 +59,11 @@ class LtsdVad(Vad):
         order = self.config.order
         # The largest of n powers of noise is on average 1 + 1/2 + ... + 1/n times their mean.
         steady_db = 10 * np.log10((1 / np.arange(1, 2 * order + 2)).sum())
-        above = kernels.ltsd(samples, SAMPLE_RATE, noise, order=order) > steady_db + self.config.margin_db
+        divergence = kernels.ltsd(samples, SAMPLE_RATE, noise, order=order)
+        heard = divergence[divergence >= min(divergence.max(), steady_db - 1)]  # Not digital silence.
+        # The quietest frames understate the noise, by an amount that the lowest divergences show.
+        floor_db = np.clip(np.quantile(heard, self.config.quietest), steady_db, steady_db + _LTSD_BIAS_DB)
+        above = divergence > floor_db + self.config.margin_db
         # The envelope makes each sound `order` frames longer at both ends. Take some of that back.
         excess = max(order - _LTSD_HANGOVER, 0)
         speech = ~widen(~bridge(above, _LTSD_GAP), excess, excess)
