@@ -49,7 +49,7 @@ def _through_channel(rng: Rng, samples: Samples, impulses: Sequence[Samples]) ->
     if rng.random() < 0.15:
         samples = augment.convolve(samples, impulses[int(rng.integers(len(impulses)))])
     if rng.random() < 0.1:
-        samples = augment.clip(samples, log_uniform(rng, 0.005, 0.4))
+        samples = augment.clip(samples, log_uniform(rng, 0.01, 0.7))
     return samples
 
 
@@ -59,8 +59,25 @@ def speech_take(samples: Samples, heard: Samples | None = None) -> Take:
     return power, find_speech(samples)[: len(power)]
 
 
+def _word_by_word(rng: Rng, samples: Samples) -> Samples:
+    """Cut an utterance at quiet moments into pieces the size of a word, and put silence between them."""
+    level = samples[: len(samples) // HOP * HOP].reshape(-1, HOP).std(axis=1)
+    pieces, start = [], 0
+    while len(level) - start > 40:
+        end = start + 18 + int(level[start + 18 : start + 40].argmin())
+        if level[start:end].max() > level.max() / 4:
+            word = samples[start * HOP : end * HOP]
+            ramp = np.arange(len(word), dtype=np.float32) / HOP
+            pieces += [word * np.minimum(np.minimum(ramp, ramp[::-1] / 3), 1)]
+            pieces += [np.zeros(rng.integers(SAMPLE_RATE // 2, SAMPLE_RATE * 3 // 2), np.float32)]
+        start = end
+    return np.concatenate(pieces) if pieces else samples
+
+
 def altered_speech_take(rng: Rng, samples: Samples, impulses: Sequence[Samples]) -> Take:
     """An utterance from a larger or smaller talker, perhaps whispered, in some other place."""
+    if rng.random() < 0.08:
+        samples = _word_by_word(rng, samples)
     heard = samples = augment.change_speed(samples, log_uniform(rng, 0.85, 1.25))
     draw = rng.random()
     if draw < 0.22:
