@@ -1,0 +1,123 @@
+"""The shipped gate, on sounds that it was not trained on."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+
+from spkengine import audio
+from spkengine.builtin.gate import WEIGHTS, Gate, GateConfig
+from spkengine.errors import ModelError
+from vad import signals
+from voices import RATE, SHARED, needs_shared, passage_file, probe_file, read
+
+CHANGES = {
+    "none": lambda rng, speech: speech,
+    "landline": lambda rng, speech: signals.landline(speech),
+    "reverberant": signals.reverberant,
+    "whispered": signals.whispered,
+    "clipped": lambda rng, speech: np.clip(speech, -speech.std() / 2, speech.std() / 2),
+    "small talker": lambda rng, speech: signals.signal.resample_poly(speech, 4, 5),
+}
+
+
+def seconds(samples, **options):
+    return Gate(GateConfig(**options)).detect(samples).sum() / 100
+
+
+def pieces(speech, length):
+    size = int(length * RATE)
+    return list(speech[: len(speech) // size * size].reshape(-1, size))
+
+
+@cache
+def synthetic_talks():
+    files = (passage_file("john"), passage_file("cori"), probe_file("stranger"))
+    return [signals.trimmed(read(path)) for path in files]
+
+
+@cache
+def real_probes():
+    files = audio.audio_files(SHARED / "speech" / "dev")[::8]
+    return [piece for path in files for piece in pieces(signals.trimmed(read(path)), 3)[:8]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_sounds_that_are_not_speech_give_none(seed):
+    found = {
+        name: seconds(clip) for name, clip in signals.non_speech(np.random.default_rng(seed), 20).items()
+    }
+    assert found == dict.fromkeys(found, 0)
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_synthetic_voices_pass_however_they_are_heard(change):
+    rng = np.random.default_rng(0)
+    for talk in synthetic_talks():
+        assert min(seconds(CHANGES[change](rng, piece)) for piece in pieces(talk, 3)) >= 1.5
+
+
+def test_half_a_second_is_enough():
+    found = [
+        seconds(piece)
+        for talk in synthetic_talks()
+        for piece in pieces(talk, 0.5)
+        if piece.std() > talk.std()
+    ]
+    assert np.mean(np.array(found) >= 0.2) >= 0.95
+
+
+def test_speech_does_not_let_the_sounds_around_it_through():
+    speech = synthetic_talks()[0][: 3 * RATE]
+    for name, sound in signals.non_speech(np.random.default_rng(0), 4).items():
+        found = Gate().detect(np.concatenate([sound, speech, sound]))
+        assert found[400:700].mean() > 0.8, name
+        assert found[:350].sum() == found[780:].sum() == 0, name
+
+
+def test_a_stream_is_decided_as_a_file_is():
+    rng = np.random.default_rng(0)
+    samples, _ = signals.with_pauses(
+        rng, pieces(synthetic_talks()[1], 2.5), signals.noise(rng, 40 * RATE, "pink"), 15
+    )
+    gate = Gate()
+    whole = gate.detect(samples)
+    ends = range(300, len(whole), 40)
+    live = np.concatenate([gate.detect(samples[160 * (end - 300) : 160 * end])[-80:-40] for end in ends])
+    assert np.mean(live == whole[220 : 220 + len(live)]) > 0.98
+    assert np.array_equal(gate.detect(samples[: 10 * RATE])[:860], whole[:860])
+
+
+def test_the_thresholds_are_options():
+    samples = read(probe_file("john"))
+    assert seconds(samples, close_at=0.001) > seconds(samples) > seconds(samples, close_at=0.99)
+    hum = signals.non_speech(np.random.default_rng(0), 3)["hum"]
+    assert seconds(hum, open_at=1e-30, close_at=1e-30) == 3
+
+
+def test_other_weights_are_known_by_their_content(tmp_path):
+    arrays = load_file(WEIGHTS)
+    for name in "ab":
+        save_file(arrays | {"bias7": np.float16([-1000])}, tmp_path / name)
+    a, b = (Gate(GateConfig(weights=tmp_path / name)) for name in "ab")
+    assert a.identity() == b.identity() != Gate().identity()
+    assert not a.detect(read(probe_file("john"))).any()
+
+
+def test_wrong_weights_are_refused(tmp_path):
+    arrays = load_file(WEIGHTS)
+    (tmp_path / "cut").write_bytes(WEIGHTS.read_bytes()[:5000])
+    save_file({"means": np.zeros(3)}, tmp_path / "foreign")
+    save_file(arrays | {"bias7": np.float16([np.nan])}, tmp_path / "nan")
+    for name in ("missing", "cut", "foreign", "nan"):
+        with pytest.raises(ModelError, match=name):
+            Gate(GateConfig(weights=tmp_path / name))
+
+
+@needs_shared
+@pytest.mark.parametrize("change", CHANGES)
+def test_real_voices_pass_however_they_are_heard(change):
+    rng = np.random.default_rng(0)
+    clips = real_probes()[:: 4 if change == "whispered" else 1]
+    assert np.mean([seconds(CHANGES[change](rng, clip)) < 1 for clip in clips]) <= 0.01
