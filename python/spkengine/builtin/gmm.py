@@ -1,9 +1,8 @@
-"""A Gaussian mixture for each speaker, and the likelihood ratio that scores such mixtures."""
+"""A Gaussian mixture for each speaker."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -12,72 +11,90 @@ from spkengine import kernels
 from spkengine.builtin import columns
 from spkengine.plugin import Arrays, Backend, Choice, Frames, FrontEnd, Options, Scores, TrainingSet
 
-_TRAINING_FRAMES_PER_COMPONENT = 2_000
+Start = Literal["k-means++", "k-means||"]
+Probes = tuple[Frames, list[int], Frames | None]
+"""All probes' frames end to end, their lengths, and each frame's log-likelihood under the UBM if there is one."""
+Gallery = tuple[list[kernels.Gmm], Frames]
+"""Each speaker's mixture and handicap."""
+
+_UBM_FRAMES_PER_COMPONENT = 2_000
 _UBM_ITERATIONS = 30
 _FRAMES_PER_COMPONENT = 10
 _PRIOR_FRAMES = 8
+_SPEAKERS_AT_ONCE = 64
+# A sound that the enrolment lacks would count without limit against the speaker. In nats, beside the UBM.
+_WORST_FRAME = -2
+# Where the UBM fits a microphone badly, everyone on it gains. So each loses this share of their own gain.
+_HANDICAP = 0.15
 
 
-class MixtureBackend(Backend, ABC):
-    """Scores by the mean log-likelihood under a speaker's mixture, less that under a background one (UBM)."""
-
-    frame_mean = True
-
-    @abstractmethod
-    def mixture(self, voiceprint: Arrays) -> kernels.Gmm: ...
-
-    def train(self, speakers: TrainingSet) -> Arrays:
-        frames = speakers.sample(self.config.components * _TRAINING_FRAMES_PER_COMPONENT)
-        ubm = _fit(frames, self.config.components, _UBM_ITERATIONS, "k-means++")
-        return {"weights": ubm.weights, "means": ubm.means, "variances": ubm.variances}
-
-    def load(self, shared: Arrays) -> None:
-        self._background = None
-        if shared:
-            self.ubm = kernels.Gmm(shared["weights"], shared["means"], shared["variances"])
-            self._background = kernels.GmmGallery([self.ubm])
-
-    def pack(self, voiceprints: Sequence[Arrays]) -> kernels.GmmGallery:
-        return kernels.GmmGallery(map(self.mixture, voiceprints))
-
-    def prepare(self, probes: Sequence[Frames]) -> list[tuple[Frames, float]]:
-        """Each probe's frames, and their mean log-likelihood under the UBM."""
-        return [(frames, self._background.score(frames)[0] if self._background else 0) for frames in probes]
-
-    def score(self, probes: list[tuple[Frames, float]], gallery: kernels.GmmGallery) -> Scores:
-        return np.array([gallery.score(frames) - background for frames, background in probes])
-
-
-class Gmm(MixtureBackend):
+class Gmm(Backend):
     """A Gaussian mixture for each speaker, fitted by EM: the highest likelihood wins."""
 
     name = "gmm"
+    frame_mean = True
     models = (Path(__file__).with_name("models") / "gmm.safetensors",)
     front_end = FrontEnd(features=(Choice.of("mfcc"), Choice.of("lpc")))
 
     class Config(Options):
         components: int = Field(32, ge=1, le=4_096, description="Fewer are used where speech is short")
-        init: Literal["k-means++", "k-means||"] = Field("k-means++", description="How k-means starts")
+        init: Start = Field("k-means++", description="How k-means starts")
         iterations: int = Field(5, ge=1, le=1_000, description="The most rounds of EM after k-means")
 
+    def identity(self) -> dict[str, Any]:
+        # Another start is only another draw of the same kind of mixture, so one calibration serves both.
+        return {key: value for key, value in super().identity().items() if key != "init"}
+
+    def train(self, speakers: TrainingSet) -> Arrays:
+        return fit_ubm(speakers, self.config.components)
+
+    def load(self, shared: Arrays) -> None:
+        self._ubm = kernels.Gmm(**shared) if shared else None
+
     def enroll(self, utterances: Sequence[Frames]) -> Arrays:
-        fitted = _fit(
-            np.concatenate(utterances), self.config.components, self.config.iterations, self.config.init
-        )
+        frames = np.concatenate(utterances)
+        fitted = _fit(frames, self.config.components, self.config.iterations, self.config.init)
+        gain = (fitted.log_likelihood(frames) - self._ubm.log_likelihood(frames)).mean() if self._ubm else 0
         return (
-            {"weights": fitted.weights}
+            {"weights": fitted.weights, "handicap": np.array([_HANDICAP * gain], np.float32)}
             | columns.to_bytes("means", fitted.means)
             | columns.to_bytes("log_variances", np.log(fitted.variances))
         )
 
-    def mixture(self, voiceprint: Arrays) -> kernels.Gmm:
-        means, log_variances = (columns.from_bytes(name, voiceprint) for name in ("means", "log_variances"))
-        return kernels.Gmm(voiceprint["weights"], means, np.exp(log_variances))
+    def pack(self, voiceprints: Sequence[Arrays]) -> Gallery:
+        def mixture(arrays: Arrays) -> kernels.Gmm:
+            variances = np.exp(columns.from_bytes("log_variances", arrays))
+            return kernels.Gmm(arrays["weights"], columns.from_bytes("means", arrays), variances)
+
+        return list(map(mixture, voiceprints)), np.concatenate([one["handicap"] for one in voiceprints])
+
+    def prepare(self, probes: Sequence[Frames]) -> Probes:
+        frames = np.concatenate(probes)
+        return frames, list(map(len, probes)), self._ubm.log_likelihood(frames) if self._ubm else None
+
+    def score(self, probes: Probes, gallery: Gallery) -> Scores:
+        (frames, lengths, background), (mixtures, handicaps) = probes, gallery
+        starts, totals = np.cumsum([0, *lengths[:-1]]), []
+        for first in range(0, len(mixtures), _SPEAKERS_AT_ONCE):
+            fits = np.array(
+                [one.log_likelihood(frames) for one in mixtures[first : first + _SPEAKERS_AT_ONCE]]
+            )
+            if background is not None:
+                fits = np.maximum(fits - background, _WORST_FRAME)
+            totals.append(np.add.reduceat(fits, starts, axis=1, dtype=np.float64))
+        scores: Scores = (np.concatenate(totals) / lengths).T - handicaps
+        return scores
 
 
-def _fit(
-    frames: Frames, components: int, iterations: int, init: Literal["k-means++", "k-means||"]
-) -> kernels.Gmm:
+def fit_ubm(speakers: TrainingSet, components: int) -> Arrays:
+    """A universal background model, as the arguments of `kernels.Gmm`."""
+    ubm = _fit(
+        speakers.sample(components * _UBM_FRAMES_PER_COMPONENT), components, _UBM_ITERATIONS, "k-means++"
+    )
+    return {"weights": ubm.weights, "means": ubm.means, "variances": ubm.variances}
+
+
+def _fit(frames: Frames, components: int, iterations: int, init: Start) -> kernels.Gmm:
     # EM does not mind the columns' scales, but k-means would hear only the widest.
     spreads = columns.spreads(frames)
     components = min(components, max(len(frames) // _FRAMES_PER_COMPONENT, 1))
