@@ -18,6 +18,7 @@ from spkengine.cli import (
     plugins,
     recognize,
     train_gate,
+    tui,
 )
 from spkengine.cli.output import ERROR, report_error
 
@@ -28,9 +29,10 @@ PANELS: dict[str, list[Callable[..., None]]] = {
         recognize.identify,
         conversation.label,
         conversation.listen,
+        tui.tui,
         demo.demo,
     ],
-    "Store": [people.speakers, people.rename, people.remove, people.rebuild, calibrate.noise],
+    "Store": [people.speakers, people.rename, people.remove, people.rebuild, people.backup, people.restore, calibrate.noise],
     "Models and plugins": [
         models.train,
         train_gate.train_gate,

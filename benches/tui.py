@@ -1,0 +1,91 @@
+"""How soon the app opens on a large store, and its slowest keys: python benches/tui.py [SPEAKERS]
+
+It runs the real command on a pseudo-terminal. A key's time ends with the last byte that it causes to be drawn.
+"""
+
+import os
+import pty
+import select
+import statistics
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from pathlib import Path
+
+from stores import big_store
+
+from spkengine.store import Store
+
+SIZE = (36, 120)
+RUNS = 5
+QUIET_SECONDS = 0.25
+CODES = {
+    **{"F1": "\x1bOP", "F2": "\x1bOQ", "F3": "\x1bOR", "F4": "\x1bOS", "F5": "\x1b[15~", "F6": "\x1b[17~"},
+    **{"Down": "\x1b[B", "PageDown": "\x1b[6~", "Tab": "\t", "Enter": "\r", "Backspace": "\x7f"},
+    # Sent as a terminal with the kitty protocol does: a bare escape waits to see if a sequence follows.
+    **{"Esc": "\x1b[27u", "^G": "\x07", "^L": "\x0c", "^O": "\x0f", "^T": "\x14", "^U": "\x15"},
+}
+KEYS = (
+    "s p 9 Backspace ^U 山 田 Down PageDown ^U PageDown Enter Tab ^T ^G ^O Down Esc "
+    "F2 山 s ^U F3 F4 F5 e 4 Down Enter ^L Esc F6 Down Enter Esc F1"
+)
+
+
+def with_wide_names(path: Path) -> Path:
+    store = Store.open(path, None)
+    with store.transaction(write=True):
+        for number, person in enumerate(store.speakers()[::2]):
+            store.rename(person.name, f"山田 {chr(0x4E00 + number)}太郎")
+    store.close()
+    return path
+
+
+def drawing_time(terminal: int, start: float, until: bytes = b"") -> float:
+    drawn, last = b"", start
+    while select.select([terminal], [], [], QUIET_SECONDS if until in drawn else 60)[0]:
+        drawn, last = drawn + os.read(terminal, 1 << 16), time.perf_counter()
+    if until not in drawn:
+        raise SystemExit(f"the app never drew {until!r}")
+    return last - start
+
+
+def one_run(store: Path, speakers: int) -> tuple[float, list[float]]:
+    terminal, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, SIZE)
+    command = [sys.executable, "-m", "spkengine", "tui", "--store", str(store)]
+    environment = os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as app:
+        try:
+            opening, keys = drawing_time(terminal, start, f"{speakers:,} people".encode()), []
+            for key in KEYS.split():
+                start = time.perf_counter()
+                os.write(terminal, CODES.get(key, key).encode())
+                keys.append(drawing_time(terminal, start))
+            if app.poll() is not None:
+                raise SystemExit("the app has closed")
+        finally:
+            app.kill()
+            os.close(terminal)
+            os.close(theirs)
+    return opening, keys
+
+
+def main(speakers: int = 10_000) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        store = with_wide_names(big_store(Path(folder, "big.db"), speakers))
+        openings, runs = zip(*(one_run(store, speakers) for _ in range(RUNS)), strict=True)
+    keys = sorted(
+        zip(map(statistics.median, zip(*runs, strict=True)), KEYS.split(), strict=True), reverse=True
+    )
+    print(f"{speakers:,} speakers, {SIZE[1]}x{SIZE[0]}, medians of {RUNS} runs")
+    print(f"opens in {statistics.median(openings):.2f} s")
+    print(f"median key {1_000 * statistics.median(seconds for seconds, _ in keys):.0f} ms")
+    print("slowest keys:", ", ".join(f"{key} {1_000 * seconds:.0f} ms" for seconds, key in keys[:6]))
+    print(f"slowest of all {len(keys) * RUNS} presses: {1_000 * max(map(max, runs)):.0f} ms")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

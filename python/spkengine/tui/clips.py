@@ -1,0 +1,44 @@
+"""A recording that the user gave, and the pictures of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from spkengine import kernels
+from spkengine.arrays import SAMPLE_RATE, Frames, Mask, Samples
+from spkengine.audio import Audio
+from spkengine.engine import Engine
+
+Source = Path | Audio
+
+
+def title_of(source: Source) -> str:
+    return source.name if isinstance(source, Path) else "Recording"
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """The first minute of a recording. Each array has a row for every 10 ms."""
+
+    title: str
+    seconds: float
+    speech_seconds: float
+    speech: Mask
+    loudness: Samples
+    spectra: Frames
+    cepstra: Frames
+    warnings: tuple[str, ...]
+
+    @classmethod
+    def of(cls, engine: Engine, source: Source) -> Self:
+        heard, title = engine.inspect(source), title_of(source)
+        return cls(
+            title,
+            len(heard.samples) / SAMPLE_RATE,
+            heard.speech_seconds,
+            heard.speech,
+            kernels.frame_energy(heard.samples, SAMPLE_RATE, frame_ms=10, shift_ms=10) ** 0.5,
+            kernels.fbank(heard.samples, SAMPLE_RATE, shift_ms=10, filters=48, high_hz=8_000),
+            kernels.mfcc(heard.samples, SAMPLE_RATE, shift_ms=10),
+            tuple(warning.replace(str(source), title) for warning in heard.warnings),
+        )

@@ -1,0 +1,40 @@
+"""A question with a few answers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from textual.app import ComposeResult
+
+from spkengine.tui.dialogs.dialog import Dialog
+from spkengine.tui.text import line
+from spkengine.tui.widgets.canvas import Note
+from spkengine.tui.widgets.menu import Item, Menu
+
+
+class Choose(Dialog[None]):
+    """Does what is chosen, once it has closed."""
+
+    ENTER = "Choose"
+
+    def __init__(self, title: str, question: str, answers: Sequence[Item], cursor: int = 0) -> None:
+        super().__init__(title)
+        self._question, self._cursor = question, cursor
+        self._menu = Menu(items=[replace(one, do=partial(self._answer, one)) for one in answers])
+
+    def body(self) -> ComposeResult:
+        yield Note(line(self._question))
+        yield self._menu
+
+    def on_mount(self) -> None:
+        self._menu.place(self._cursor)
+
+    def _answer(self, answer: Item) -> None:
+        if not self._answered:
+            self.close(None)
+            self.host.call_later(answer.do)
+
+
+def confirm(title: str, question: str, refusal: str, deed: Item) -> Choose:
+    """The cursor starts on the refusal, so that a stray Enter does no harm."""
+    return Choose(title, question, [Item(refusal, lambda: None), deed])

@@ -1,0 +1,59 @@
+"""A few things to type, and the work that they are for."""
+
+from collections.abc import Callable, Mapping
+from typing import Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.content import Content
+
+from spkengine.tui import theme
+from spkengine.tui.dialogs.dialog import Dialog
+from spkengine.tui.text import line
+from spkengine.tui.widgets.canvas import Note
+from spkengine.tui.widgets.fields import Field, Fields
+from spkengine.tui.work import Job
+
+T = TypeVar("T")
+
+
+class Form(Dialog[None], Generic[T]):
+    """Enter runs `work` on what was typed. If that fails, the form stays and says why, so nothing is typed twice."""
+
+    AUTO_FOCUS = "Field"
+
+    def __init__(
+        self,
+        title: str,
+        note: str,
+        fields: Mapping[str, Field],
+        work: Callable[[dict[str, str], Job], T],
+        done: Callable[[T], object],
+    ) -> None:
+        super().__init__(title)
+        self._fields, self._work, self._done = fields, work, done
+        self._note = Note(line(note))
+
+    def body(self) -> ComposeResult:
+        yield self._note
+        yield VerticalScroll(Fields(self._fields), can_focus=False)
+
+    def on_descendant_focus(self) -> None:
+        """What a box is for stays in view when its value hides the placeholder."""
+        if isinstance(self.focused, Field):
+            self.frame.border_subtitle = Content(self.focused.placeholder)
+
+    def on_input_submitted(self) -> None:
+        if self.job and self.job.active:
+            return
+        typed = {label: field.value.strip() for label, field in self._fields.items()}
+        self.job = self.host.start(
+            lambda job: self._work(typed, job), self._succeed, self._fail, label="Working", writes=True
+        )
+
+    def _succeed(self, result: T) -> None:
+        self.close(None)
+        self._done(result)
+
+    def _fail(self, error: BaseException) -> None:
+        self._note.show(line((f"! {self.host.explain(error)}", theme.WARNING)))

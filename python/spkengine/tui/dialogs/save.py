@@ -1,0 +1,42 @@
+"""Saving a result under a name whose extension chooses the format."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spkengine import reports
+from spkengine.errors import ArgumentError
+from spkengine.tui.dialogs.form import Form
+from spkengine.tui.widgets.fields import Field
+from spkengine.tui.work import Job
+
+if TYPE_CHECKING:
+    from spkengine.tui.app import SpkEngineApp
+
+
+def ask_to_save(
+    host: "SpkEngineApp",
+    name: str,
+    formats: Sequence[str],
+    render: Callable[[str], str],
+    saved: Callable[[], object] = lambda: None,
+) -> None:
+    """`render` gives the text in a format. A file is replaced only when its name is given twice running."""
+    warned_of: Path | None = None
+
+    def write(typed: dict[str, str], _: Job) -> Path:
+        nonlocal warned_of
+        path = Path(typed["File"]).expanduser().absolute()
+        text = render(reports.format_of(path, formats))
+        if path.exists() and path != warned_of:
+            warned_of = path
+            raise ArgumentError(f"there is a file {path} already. Press Enter again to replace it")
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    def done(path: Path) -> None:
+        saved()
+        host.say(f"Saved {path}")
+
+    note = f"End the name with {', '.join(f'.{one}' for one in formats[:-1])} or .{formats[-1]} to choose the format."
+    host.push_screen(Form("Save", note, {"File": Field(name)}, write, done))

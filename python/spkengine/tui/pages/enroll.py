@@ -1,0 +1,238 @@
+"""Enrol: a name, a profile if wanted, and speech."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.widgets import Input
+
+from spkengine import names
+from spkengine.audio import recordings
+from spkengine.engine import profiles
+from spkengine.errors import ArgumentError, WrongSpeakerError
+from spkengine.results import RECOMMENDED_SECONDS, Enrollment
+from spkengine.tui import theme
+from spkengine.tui.clips import Clip, Source
+from spkengine.tui.dialogs.choose import confirm
+from spkengine.tui.dialogs.files import IMAGES
+from spkengine.tui.dialogs.recorder import ENROLMENT
+from spkengine.tui.dialogs.report import Report
+from spkengine.tui.pages.noise import ask_for_noise
+from spkengine.tui.pages.page import Page
+from spkengine.tui.pages.verify import VerifyPage
+from spkengine.tui.profile import age_from, card
+from spkengine.tui.text import Lines, as_block, count, line, middle, muted, placard, sentence, wrap
+from spkengine.tui.widgets.avatar import decoded, portrait
+from spkengine.tui.widgets.canvas import Panel, titled
+from spkengine.tui.widgets.clip_view import ClipView
+from spkengine.tui.widgets.fields import Field, Fields
+from spkengine.tui.widgets.menu import Item, Menu
+from spkengine.tui.work import Job
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+_WIDEST = 60
+
+
+class EnrollPage(Page):
+    TITLE = "Enrol"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+r", "record", "Record"),
+        Binding("ctrl+o", "open", "Open"),
+        Binding("ctrl+g", "view", "View"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.name_field = Field(placeholder="new or enrolled")
+        self.age, self.sex = Field(placeholder="optional"), Field(placeholder="optional")
+        self.menu = Menu(
+            "Their voice",
+            [
+                Item("Record", self.action_record, "^R"),
+                Item("Open files or a folder…", self.action_open, "^O"),
+                Item("Choose a picture…", self._choose_picture),
+            ],
+        )
+        self.panel, self.clip_view = Panel("Enrolment", self._draw), ClipView()
+        self._notes: list[Text] = []
+        self._picture: tuple[bytes | None, Image | None] = None, None
+
+    def compose(self) -> ComposeResult:
+        fields = Fields({"Name": self.name_field, "Age": self.age, "Sex": self.sex}, classes="panel")
+        titled(fields, "Who is it?")
+        more = Menu(
+            "More",
+            [
+                Item("Enrol a folder of people…", self._choose_people),
+                Item("Record the room's noise…", lambda: ask_for_noise(self)),
+            ],
+        )
+        more.styles.height = "1fr"
+        yield Vertical(fields, self.menu, more, classes="side")
+        yield Vertical(self.panel, self.clip_view)
+
+    def clear(self) -> None:
+        self._tell()
+        self.clip_view.show(None)
+
+    def take_person(self, name: str) -> None:
+        self._forget_profile()
+        self.name_field.put(name)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if event.input is self.name_field:
+            self.clear()
+
+    def on_input_submitted(self) -> None:
+        self.screen.set_focus(self.menu)
+
+    def action_view(self) -> None:
+        self.clip_view.next_view()
+
+    def _tell(self, *notes: Text) -> None:
+        self._notes = list(notes)
+        self.panel.redraw()
+        width, height = self.panel.size
+        if notes and self.display and len(self._lines(width, height)) > height:
+            self.app.push_screen(Report("Enrolment", notes))
+
+    def show_error(self, error: BaseException) -> None:
+        self._tell(line((f"! {self.host.explain(error)}", theme.WARNING)))
+
+    def _forget_profile(self) -> None:
+        self.age.value = self.sex.value = ""
+        self._picture = None, None
+
+    def _choose_picture(self) -> None:
+        def keep(picture: "tuple[bytes | None, Image | None]") -> None:
+            self._picture = picture
+            self._tell(muted("The picture is kept along with the next speech that you add."))
+
+        def load(paths: list[Path]) -> None:
+            self.start("Reading", lambda _: (png := profiles.avatar_png(paths[0]), decoded(png)), keep)
+
+        self.pick("A picture of them", load, suffixes=IMAGES)
+
+    def _person(self) -> tuple[str, dict[str, Any]] | None:
+        """The name and the profile. They are checked now, so that nobody reads aloud for nothing."""
+        try:
+            if not self.name_field.value.strip():
+                raise ArgumentError("a name comes first: type who is to be enrolled")
+            name = names.clean(self.name_field.value)
+            age, sex = age_from(self.age.value), profiles.checked_sex(self.sex.value.strip())
+        except ArgumentError as error:
+            self.show_error(error)
+            self.enter()
+            return None
+        profile = {"age": age, "sex": sex, "avatar": self._picture[0]}
+        return name, {key: value for key, value in profile.items() if value is not None}
+
+    def action_record(self) -> None:
+        if person := self._person():
+            self.record(f"Enrolling {person[0]}", ENROLMENT, lambda audio: self._enroll(*person, [audio]))
+
+    def action_open(self) -> None:
+        if person := self._person():
+            self.pick(f"Recordings of {person[0]}", lambda paths: self._enroll(*person, paths), many=True)
+
+    def _enroll(
+        self, name: str, profile: dict[str, Any], sources: Sequence[Source], force: bool = False
+    ) -> None:
+        engine = self.host.engine
+
+        def work(_: Job) -> tuple[Enrollment, Clip | None]:
+            first = next(recordings(sources))
+            clip = Clip.of(engine, first) if isinstance(first, Source) else None
+            result = engine.enroll(name, sources, force=force)
+            if profile:
+                engine.set_profile(name, **profile)
+            return result, clip
+
+        def failed(error: BaseException) -> None:
+            if not isinstance(error, WrongSpeakerError):
+                self.show_error(error)
+                return
+            self._tell(line((f"! That did not sound like {name}, so nothing was added.", theme.WARNING)))
+            question = sentence(str(error).partition(": nothing was enrolled")[0])
+            question += f" Added by mistake, it would let that person pass as {name}."
+            anyway = Item("It is the same person: add it", lambda: self._enroll(name, profile, sources, True))
+            self.app.push_screen(confirm("Somebody else?", question, "Leave it out", anyway))
+
+        self.start("Enrolling", work, lambda found: self._enrolled(*found), writes=True, failed=failed)
+
+    def _enrolled(self, result: Enrollment, clip: Clip | None) -> None:
+        self._forget_profile()
+        self.clip_view.show(clip)
+        added = line(
+            (f"✓ Added {result.added_seconds:.1f} s of speech to {result.name}.", f"bold {theme.GOOD}")
+        )
+        if result.fraction == 1:
+            advice = line("That is enough. ", ("F1", theme.KEY), " verifies them.")
+        else:
+            more = f"{max(RECOMMENDED_SECONDS - result.speech_seconds, 1):.0f} s more"
+            advice = line(
+                f"It works now, and better with {more}."
+                if result.ready
+                else f"Too little so far: add {more}."
+            )
+        warnings = (line((f"! {sentence(one)}", theme.WARNING)) for one in result.warnings)
+        self._tell(*[added] * bool(result.added_seconds), advice, *warnings)
+        self.host.query_page(VerifyPage).take_person(result.name)
+
+    def _choose_people(self) -> None:
+        engine = self.host.engine
+
+        def enroll(paths: list[Path]) -> None:
+            self.start(
+                "Enrolling",
+                lambda job: engine.enroll_folders(paths[0], progress=job.progress),
+                self._people_enrolled,
+                writes=True,
+            )
+
+        self.pick("A folder with a sub-folder for each person", enroll, suffixes=(), many=True)
+
+    def _people_enrolled(self, results: list[Enrollment]) -> None:
+        with self.name_field.prevent(Input.Changed):
+            self.name_field.put("")
+        self.clip_view.show(None)
+        failures = [line((f"! {one.name}: {one.error}", theme.WARNING)) for one in results if one.error]
+        done = f"Enrolled {len(results) - len(failures):,} of {count(len(results), 'person', 'people')}."
+        self._tell(line((done, "bold")), *failures)
+
+    def _draw(self, width: int, height: int) -> Lines:
+        return middle(as_block(self._lines(width, height), width), height)
+
+    def _lines(self, width: int, height: int) -> Lines:
+        width = min(width, _WIDEST)
+        name, notes = (
+            self.name_field.value.strip(),
+            [one for note in self._notes for one in wrap(note, width)],
+        )
+        if not name:
+            start = line(
+                "Type a name. Then ",
+                ("Ctrl+R", theme.KEY),
+                " records, and ",
+                ("Ctrl+O", theme.KEY),
+                " opens recordings.",
+            )
+            goal = muted(
+                f"{RECOMMENDED_SECONDS:.0f} seconds of speech is enough, and more can be added later."
+            )
+            return notes or placard([start, Text(), goal], width, 0)
+        person, rows = self.host.view.person(name), 5 if height < 16 else 7
+        if image := self._picture[1]:
+            face = portrait(image, rows, plain=self.app.no_color)
+        else:
+            face = self.host.avatars.draw(person.name if person else name, rows)
+        whose = "more of their speech" if person else "their speech"
+        hint = line(("Ctrl+R", theme.KEY), f" records {whose}. ", ("Ctrl+O", theme.KEY), " opens recordings.")
+        return [*card(face, person or name, width), Text(), *(notes or wrap(hint, width))]

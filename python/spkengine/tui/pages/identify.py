@@ -1,0 +1,200 @@
+"""Identify: who speaks in one recording, or in each of many."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+
+from spkengine import reports
+from spkengine.audio import recordings
+from spkengine.results import Identification
+from spkengine.tui import theme
+from spkengine.tui.clips import Clip, Source
+from spkengine.tui.dialogs.recorder import PROBE
+from spkengine.tui.dialogs.save import ask_to_save
+from spkengine.tui.pages.judging import JudgingPage, spaced
+from spkengine.tui.text import (
+    Lines,
+    apart,
+    bar,
+    beside,
+    count,
+    fit,
+    line,
+    middle,
+    muted,
+    placard,
+    sentence,
+    wrap,
+)
+from spkengine.tui.widgets.canvas import titled
+from spkengine.tui.widgets.letters import headline
+from spkengine.tui.widgets.menu import Item, Menu
+from spkengine.tui.widgets.rows import Rows
+from spkengine.tui.widgets.verdict import VERDICTS, trouble
+from spkengine.tui.work import Job
+
+
+class Results(Rows[Identification]):
+    """The table for many files."""
+
+
+def _row(result: Identification, width: int) -> Text:
+    word, sign, colour = VERDICTS[result.decision]
+    who = line((f"{sign} ", colour), (result.name, "") if result.name else (word.capitalize(), colour))
+    file, half = Path(result.source or ""), width // 2
+    where = line(muted(f"{file.parent.name}/"), file.name)
+    score = muted("" if result.score is None else f"{result.score:.2f}")
+    verdict = line(("! Unreadable", theme.WARNING)) if result.error else who
+    return line(fit(where, half - 1), " ", apart(verdict, score, width - half))
+
+
+def _ranking(result: Identification, width: int, most: int) -> Lines:
+    """The candidates' scores as bars, cut by the threshold."""
+    candidates = result.candidates[:most]
+    if not candidates:
+        return []
+    scores = [one.score for one in candidates] + [result.threshold] * (result.threshold is not None)
+    low, high = min(0, *filter(None, scores), 0), max(0, *filter(None, scores), 0)
+    names = min(max(line(one.name).cell_len for one in candidates), width // 3)
+    cells = max(width - names - 11, 2)
+
+    def place(score: float) -> float:
+        return 0.04 + 0.92 * (score - low) / (high - low or 1)
+
+    lines = []
+    for rank, one in enumerate(candidates, 1):
+        named = one.name == result.name
+        track = bar(place(one.score), cells, theme.GOOD if named else theme.MUTED)
+        if result.threshold is not None:
+            mark = round(place(result.threshold) * cells)
+            track = line(track[:mark], ("┃", "bold"), track[mark:])
+        name = fit(line((one.name, "bold" if named else "")), names)
+        lines.append(apart(line(muted(f"{rank} "), name, " ", track), line(f"{one.score:.2f}"), width))
+    return lines
+
+
+class IdentifyPage(JudgingPage):
+    TITLE = "Identify"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "save", "Save")]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.menu = Menu("Who is speaking?")
+        self.table = Results(_row, moved=self.answer.redraw, classes="panel")
+        self.results: list[Identification] = []
+        self._sources: list[Source] = []
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(Vertical(self.menu, self.strictness, classes="side"), self.answer)
+        yield self.table
+        yield self.clip_view
+
+    def on_mount(self) -> None:
+        ways = [
+            Item("Record", self.action_record, "^R"),
+            Item("Open files or a folder…", self.action_open, "^O"),
+        ]
+        self.menu.styles.height = "1fr"
+        self.menu.show(ways + self.sample_items())
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return {"save": bool(self.results), "view": not self.has_class("many")}.get(action, True)
+
+    def clear(self) -> None:
+        self.results, self._sources = [], []
+        self.table.show(self.results)
+        if self.table.has_focus:
+            self.enter()
+        self.remove_class("many")
+        self.refresh_bindings()
+        super().clear()
+
+    def action_record(self) -> None:
+        self.clear()
+        self.record("Who is speaking?", PROBE, lambda audio: self._identify([audio]))
+
+    def action_open(self) -> None:
+        self.pick("Files to identify", lambda paths: self._identify([*paths]), many=True)
+
+    def use_file(self, path: Path) -> None:
+        self._identify([path])
+
+    def judge_again(self) -> None:
+        if self._sources:
+            self._identify(self._sources)
+
+    def _identify(self, sources: list[Source]) -> None:
+        engine, rate = self.host.engine, self.strictness.rate
+
+        def work(job: Job) -> Clip | None:
+            clips = list(recordings(sources))
+            if len(clips) > 1:
+                job.post(self._open_table, None)
+            for done, result in enumerate(engine.identify_each(clips, false_accept_rate=rate), 1):
+                job.progress("Identifying", done, len(clips))
+                job.post(self._add, result)
+            alone = clips[0] if len(clips) == 1 and not result.error else None
+            return Clip.of(engine, alone) if isinstance(alone, Source) else None
+
+        self.clear()
+        self._sources = sources
+        self.start("Identifying", work, self._finish)
+
+    def _open_table(self, _: None) -> None:
+        self.add_class("many")
+        if self.display and not self.strictness.has_focus:
+            self.screen.set_focus(self.table)
+
+    def _add(self, result: Identification) -> None:
+        self.results.append(result)
+        self.table.show(self.results, self.table.cursor)
+        titled(self.table, count(len(self.results), "file"), "^S Save")
+        if len(self.results) == 1:
+            self.answer.redraw()
+            self.refresh_bindings()
+
+    def _finish(self, clip: Clip | None) -> None:
+        named = sum(map(bool, self.results))
+        titled(self.table, f"{count(len(self.results), 'file')} · {named:,} identified", "^S Save")
+        self.clip_view.show(clip)
+        self.answer.redraw()
+
+    def action_save(self) -> None:
+        results = list(self.results)
+        ask_to_save(
+            self.host,
+            "identified.csv",
+            ("csv", "json"),
+            lambda kind: reports.render_identifications(results, kind),
+        )
+
+    def draw_answer(self, width: int, height: int) -> Lines:
+        if (result := self.table.current) is None:
+            ways = line(
+                ("Ctrl+R", theme.KEY),
+                " records a voice. ",
+                ("Ctrl+O", theme.KEY),
+                " opens one file, or many.",
+            )
+            among = count(len(self.host.view.people), "enrolled person", "enrolled people")
+            about = muted(f"It is compared with {among}. A stranger comes out as Unknown.")
+            return placard([ways, Text(), about], width, height)
+        if result.error:
+            return trouble(result.error, width, height)
+        word, sign, colour = VERDICTS[result.decision]
+        rows, undecided = 5 if height < 17 else 7, result.decision == "inconclusive"
+        room = width if undecided else width - 2 * rows - 2
+        who = line((f"{sign} {word}", f"bold {colour}"))
+        if not undecided:
+            who = line(who, ": ", (result.name, "bold") if result.name else "nobody enrolled")
+        top = [*headline(word, colour, room, rows - 2), Text(), fit(who, room)]
+        if not undecided:
+            top = beside(self.host.avatars.draw(result.name, rows), middle(top, rows))
+        reason = wrap(line(sentence(result.reason)), width)
+        reason += self.cautions(width, height - len(top) - len(reason) - len(result.candidates))
+        ranking = _ranking(result, width, max(height - len(top) - len(reason), 2))
+        return middle(spaced([top, reason, ranking], height), height)

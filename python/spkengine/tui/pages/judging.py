@@ -1,0 +1,80 @@
+"""What Verify and Identify share: a clip, a strictness, and an answer that follows both."""
+
+import re
+from typing import ClassVar
+
+from rich.text import Text
+from textual.binding import Binding, BindingType
+
+from spkengine.tui import theme
+from spkengine.tui.pages.page import SAMPLE_KEYS, Page
+from spkengine.tui.text import Lines, line, sentence, wrap
+from spkengine.tui.widgets.canvas import Panel
+from spkengine.tui.widgets.clip_view import ClipView
+from spkengine.tui.widgets.strictness import Strictness
+from spkengine.tui.widgets.verdict import trouble, welcome
+
+
+class JudgingPage(Page):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+r", "record", "Record"),
+        Binding("ctrl+o", "open", "Open"),
+        Binding("ctrl+t", "strictness", "Strictness"),
+        Binding("ctrl+g", "view", "View"),
+        *SAMPLE_KEYS,
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.answer = Panel("Decision", self._draw, id="answer")
+        self.clip_view = ClipView()
+        self.strictness = Strictness(self.judge_again)
+        self.error: str | None = None
+
+    def judge_again(self) -> None:
+        raise NotImplementedError
+
+    def draw_answer(self, width: int, height: int) -> Lines:
+        raise NotImplementedError
+
+    def _draw(self, width: int, height: int) -> Lines:
+        if self.error:
+            return trouble(self.error, width, height)
+        return self.draw_answer(width, height) if self.host.view.people else welcome(width, height)
+
+    def cautions(self, width: int, room: int) -> Lines:
+        """What is wrong with the recording, without the advice where that would take more than `room` lines."""
+        warnings = self.clip_view.clip.warnings if self.clip_view.clip else ()
+        notes = [line((f"! {sentence(one)}", theme.WARNING)) for one in warnings]
+        whole = [one for note in notes for one in wrap(note, width)]
+        faults = (re.sub(r".* is ([^:(]+?) ?[:(].*", r"\1", one) for one in warnings)
+        return (
+            whole
+            if len(whole) <= max(room, 0)
+            else [line((f"! The clip is {', '.join(faults)}", theme.WARNING))]
+        )
+
+    def clear(self) -> None:
+        self.drop_job()
+        self.error = None
+        self.clip_view.show(None)
+        self.answer.redraw()
+
+    def show_error(self, error: BaseException) -> None:
+        self.clear()
+        self.error = self.host.explain(error)
+
+    def action_strictness(self) -> None:
+        self.strictness.action_cycle()
+
+    def action_view(self) -> None:
+        self.clip_view.next_view()
+
+
+def spaced(blocks: list[Lines], height: int) -> Lines:
+    """Blocks one below the other, with empty lines between as many of the last as there is room for."""
+    blocks = [block for block in blocks if block]
+    spare, lines = height - sum(map(len, blocks)), list[Text]()
+    for index, block in enumerate(blocks):
+        lines += [Text()] * (index > 0 and len(blocks) - index <= spare) + block
+    return lines

@@ -1,0 +1,45 @@
+"""The recording of the room, which Enrol and Settings both offer."""
+
+from typing import Any
+
+from spkengine.audio import AudioInput
+from spkengine.tui.dialogs.choose import Choose
+from spkengine.tui.dialogs.recorder import ROOM
+from spkengine.tui.pages.page import Page
+from spkengine.tui.widgets.menu import Item
+
+_USERS = "Only the ltsd speech detector and noise reduction use the room's noise"
+
+
+def ask_for_noise(page: Page) -> None:
+    host = page.host
+
+    def keep(audio: AudioInput | None) -> None:
+        page.start("Saving", lambda _: host.engine.set_noise(audio), lambda _: kept(), writes=True)
+
+    def kept() -> None:
+        if not host.view.has_noise or host.view.uses_noise:
+            host.say("The room's noise is kept." if host.view.has_noise else "The room's noise is forgotten.")
+            return
+        answers = [
+            Item("Leave things as they are", lambda: None),
+            Item("Switch to the ltsd detector", lambda: switch(vad="ltsd")),
+            Item("Turn noise reduction on", lambda: switch(denoise=True)),
+        ]
+        question = f"{_USERS}, and both are off. Switching enrols everyone again from their stored speech."
+        host.push_screen(Choose("The room's noise is kept", question, answers))
+
+    def switch(**settings: Any) -> None:
+        page.start(
+            "Rebuilding",
+            lambda job: host.engine.rebuild(progress=job.progress, **settings),
+            lambda _: host.say("The room's noise is now in use."),
+            writes=True,
+        )
+
+    ways = [
+        Item("Record it now", lambda: page.record("The room", ROOM, keep)),
+        Item("Open a recording of it…", lambda: page.pick("The room", lambda paths: keep(paths[0]))),
+        *[Item("Forget the present one", lambda: keep(None))] * host.view.has_noise,
+    ]
+    host.push_screen(Choose("The room's noise", f"A few seconds in which nobody speaks. {_USERS}.", ways))

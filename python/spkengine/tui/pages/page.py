@@ -1,0 +1,129 @@
+"""What the pages share: one job at a time, and the ways to get a recording."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+from textual.binding import Binding, BindingType
+from textual.widget import Widget
+
+from spkengine.audio import Audio
+from spkengine.audio.folders import SUFFIXES
+from spkengine.tui.dialogs.files import FilePicker
+from spkengine.tui.dialogs.recorder import Recorder, Script
+from spkengine.tui.hosted import Hosted
+from spkengine.tui.widgets.menu import Item
+from spkengine.tui.work import Job
+
+T = TypeVar("T")
+
+SAMPLE_KEYS = [Binding(str(index + 1), f"sample({index})", show=False) for index in range(9)]
+
+
+class Page(Hosted, Widget):
+    TITLE: ClassVar[str]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "cancel", show=False),
+        Binding("tab", "app.focus_next", "Move"),
+    ]
+
+    job: Job | None = None
+    listening = False
+    """Whether the page has the microphone open."""
+
+    @property
+    def home(self) -> Widget:
+        """Where the focus starts."""
+        return next(widget for widget in self.walk_children(Widget) if widget.can_focus)
+
+    def enter(self) -> None:
+        self.screen.set_focus(self.home, scroll_visible=False)
+
+    def store_changed(self) -> None:
+        """The app has a new view of the store."""
+
+    def clear(self) -> None:
+        """Forget all results."""
+
+    def take_person(self, name: str) -> None:
+        """Be about this person when the user next comes here."""
+
+    def show_error(self, error: BaseException) -> None:
+        self.host.report(error)
+
+    @property
+    def busy(self) -> bool:
+        """Whether a change to the store is under way, in which case the user is told so."""
+        if writing := bool(self.job and self.job.active and self.job.writes):
+            self.host.say("Wait for this to end, or press Esc to cancel it.", "warning")
+        return writing
+
+    def start(
+        self,
+        label: str | None,
+        work: Callable[[Job], T],
+        done: Callable[[T], object],
+        *,
+        writes: bool = False,
+        failed: Callable[[BaseException], object] | None = None,
+    ) -> None:
+        """Start a job in the place of the page's last."""
+        if not self.busy:
+            self.drop_job()
+            self.job = self.host.start(work, done, failed or self.show_error, label=label, writes=writes)
+
+    def drop_job(self) -> None:
+        if self.job:
+            self.job.cancel()
+
+    def action_cancel(self) -> None:
+        self.app.clear_notifications()
+        if self.job and self.job.active:
+            self.job.cancel()
+            if not self.job.writes:
+                self.host.say("Cancelled.")
+        else:
+            self.enter()
+
+    def record(self, title: str, script: Script, use: Callable[[Audio], object]) -> None:
+        def recorded(outcome: Audio | BaseException | None) -> None:
+            if isinstance(outcome, BaseException):
+                self.show_error(outcome)
+            elif outcome:
+                use(outcome)
+
+        if not self.busy:
+            self.app.push_screen(Recorder(title, script), recorded)
+
+    def pick(
+        self,
+        title: str,
+        use: Callable[[list[Path]], object],
+        *,
+        suffixes: Collection[str] | None = SUFFIXES,
+        many: bool = False,
+    ) -> None:
+        def picked(paths: list[Path] | None) -> None:
+            if paths:
+                use(paths)
+
+        if not self.busy:
+            self.app.push_screen(FilePicker(title, suffixes=suffixes, many=many), picked)
+
+    @property
+    def samples(self) -> Mapping[str, Path]:
+        return self.host.samples.clips
+
+    def use_file(self, path: Path) -> None:
+        raise NotImplementedError
+
+    def sample_items(self) -> list[Item]:
+        return [
+            Item(label, partial(self.use_file, path), str(number))
+            for number, (label, path) in enumerate(self.samples.items(), 1)
+        ]
+
+    def action_sample(self, index: int) -> None:
+        for path in list(self.samples.values())[index : index + 1]:
+            self.use_file(path)

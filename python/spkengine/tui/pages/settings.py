@@ -1,0 +1,247 @@
+"""Settings: the microphone, how voices are recognised, and the plugins that are installed."""
+
+import json
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from spkengine.audio.microphone import InputDevice, input_devices
+from spkengine.config import PRESETS
+from spkengine.errors import ConfigError
+from spkengine.plugin.listing import PluginInfo, list_plugins
+from spkengine.results import CalibrationReport, Speaker
+from spkengine.tui import theme
+from spkengine.tui.dialogs.choose import Choose, confirm
+from spkengine.tui.dialogs.form import Form
+from spkengine.tui.dialogs.report import Report
+from spkengine.tui.pages.noise import ask_for_noise
+from spkengine.tui.pages.page import Page
+from spkengine.tui.text import Lines, apart, count, fit, line, muted, wrap
+from spkengine.tui.widgets.canvas import Panel, titled
+from spkengine.tui.widgets.fields import Field
+from spkengine.tui.widgets.menu import Item, Menu
+from spkengine.tui.widgets.rows import Rows
+from spkengine.tui.work import Job
+
+_KINDS = {"backend": "Backend", "vad": "Speech detector", "feature": "Features"}
+_REBUILD = (
+    "Everyone is enrolled again from their stored speech. If that fails or is cancelled, nothing changes."
+)
+
+
+def _as_text(value: object) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+
+def _as_value(name: str, text: str) -> object:
+    """Text stays text, which the plugin's config converts, except for nothing and for JSON lists and objects."""
+    try:
+        return json.loads(text) if text.startswith(("[", "{")) else text or None
+    except ValueError as error:
+        raise ConfigError(f"the value of {name} is not valid JSON: {error}") from None
+
+
+class SettingsPage(Page):
+    TITLE = "Settings"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.menu, self.panel = Menu("Settings of this store"), Panel("Plugin", self._draw)
+        self.plugins = Rows(
+            self._row,
+            moved=self.panel.redraw,
+            chosen=self._configure,
+            empty="Looking…",
+            id="plugins",
+            classes="panel",
+        )
+        titled(self.plugins, "Plugins")
+
+    def compose(self) -> ComposeResult:
+        yield self.menu
+        yield Horizontal(self.plugins, self.panel)
+
+    def enter(self) -> None:
+        super().enter()
+        if not self.plugins.items:
+            self.host.start(lambda _: list_plugins(), self._listed)
+
+    def _listed(self, plugins: list[PluginInfo]) -> None:
+        in_use = (index for index, one in enumerate(plugins) if self._options_in_use(one) is not None)
+        self.plugins.show(plugins, next(in_use, 0))
+        self.panel.redraw()
+
+    def store_changed(self) -> None:
+        view, recipe = self.host.view, self.host.view.recipe
+        noise = "recorded" + ", not in use" * (not view.uses_noise) if view.has_noise else "none"
+        settings: list[tuple[str, Callable[[], object], str]] = [
+            ("Microphone", self._choose_microphone, view.input_device or "the system's default"),
+            ("Backend", partial(self._choose_plugin, "backend"), recipe.backend.name),
+            (
+                "Features",
+                partial(self._choose_plugin, "feature"),
+                " + ".join(one.name for one in recipe.features),
+            ),
+            ("Speech detector", partial(self._choose_plugin, "vad"), recipe.vad.name),
+            ("Noise reduction", self._toggle_denoise, "on" if recipe.denoise else "off"),
+            ("The room's noise", lambda: ask_for_noise(self), noise),
+            ("Calibrate…", self._calibrate, "fit the thresholds to your own recordings"),
+        ]
+        self.menu.show([Item(label, do, detail=detail) for label, do, detail in settings], self.menu.cursor)
+        self.plugins.refresh()
+
+    def _choose_microphone(self) -> None:
+        engine = self.host.engine
+
+        def keep(name: str | None) -> None:
+            self.start("Saving", lambda _: setattr(engine, "input_device", name), lambda _: None, writes=True)
+
+        def ask(devices: list[InputDevice]) -> None:
+            self.host.repaint()
+            answers = [
+                Item(one.name, partial(keep, one.name), detail=f"{one.sample_rate:,} Hz") for one in devices
+            ]
+            question = "One that was plugged in after the app started shows the next time."
+            if not devices:
+                question = (
+                    "There is no microphone: connect one, and start the app again. Files work without it."
+                )
+            default = Item("The system's default", partial(keep, None))
+            self.app.push_screen(Choose("Microphone", question, [default, *answers]))
+
+        self.start("Looking for microphones", lambda _: input_devices(), ask)
+
+    def _choose_plugin(self, kind: str) -> None:
+        answers = [
+            Item(one.name, partial(self._configure, one), detail=one.summary)
+            for one in self.plugins.items
+            if one.kind == kind
+        ]
+        for name, preset in PRESETS.items() if kind == "backend" else ():
+            about = f"Preset: {preset['backend']} on {' + '.join(one['name'] for one in preset['features'])}."
+            answers.append(Item(name, partial(self._confirm, f"Use {name}", backend=name), detail=about))
+        in_use = [self._options_in_use(one) is not None for one in self.plugins.items if one.kind == kind]
+        cursor = in_use.index(True) if any(in_use) else 0
+        self.app.push_screen(Choose(_KINDS[kind], "Its options come next.", answers, cursor))
+
+    def _options_in_use(self, plugin: PluginInfo) -> Mapping[str, Any] | None:
+        recipe = self.host.view.recipe
+        parts = {"backend": [recipe.backend], "vad": [recipe.vad], "feature": list(recipe.features), None: []}
+        return next((part.options for part in parts[plugin.kind] if part.name == plugin.name), None)
+
+    def _configure(self, plugin: PluginInfo) -> None:
+        others = [part.choice for part in self.host.view.recipe.features if part.name != plugin.name]
+        if plugin.kind == "feature" and others:
+            beside = " + ".join(one.name for one in others)
+            answers = [
+                Item(f"Use {plugin.name} alone", lambda: self._ask_options(plugin, [])),
+                Item(f"Stack it with {beside}", lambda: self._ask_options(plugin, others)),
+            ]
+            self.app.push_screen(
+                Choose("Features", "A trained backend needs a model made for them.", answers)
+            )
+        elif plugin.kind:
+            self._ask_options(plugin, [])
+
+    def _ask_options(self, plugin: PluginInfo, stacked: list[Any]) -> None:
+        engine, now = self.host.engine, self._options_in_use(plugin) or {}
+        shown = {one.name: _as_text(now.get(one.name, one.default)) for one in plugin.options}
+
+        def settings(typed: Mapping[str, str]) -> dict[str, Any]:
+            options = {
+                **now,
+                **{key: _as_value(key, text) for key, text in typed.items() if text != shown[key]},
+            }
+            if plugin.kind == "backend":
+                changed = {key: value for key, value in options.items() if typed.get(key) != shown.get(key)}
+                return {"backend": plugin.name, "options": changed or None}
+            choice = {"name": plugin.name, "options": options}
+            return {"vad": choice} if plugin.kind == "vad" else {"features": [*stacked, choice]}
+
+        def rebuild(typed: dict[str, str], job: Job) -> list[Speaker]:
+            return engine.rebuild(progress=job.progress, **settings(typed))
+
+        if not shown:
+            self._confirm(f"Use {plugin.name}", **settings({}))
+            return
+        fields = {one.name: Field(shown[one.name], one.description or "") for one in plugin.options}
+        self.app.push_screen(
+            Form(f"Use {plugin.name}", f"{plugin.summary} {_REBUILD}", fields, rebuild, self._rebuilt)
+        )
+
+    def _toggle_denoise(self) -> None:
+        denoise = not self.host.view.recipe.denoise
+        self._confirm(f"Turn noise reduction {'on' if denoise else 'off'}", denoise=denoise)
+
+    def _confirm(self, deed: str, **settings: Any) -> None:
+        engine = self.host.engine
+
+        def rebuild() -> None:
+            self.start(
+                "Rebuilding",
+                lambda job: engine.rebuild(progress=job.progress, **settings),
+                self._rebuilt,
+                writes=True,
+            )
+
+        self.app.push_screen(confirm(f"{deed}?", _REBUILD, "Leave things as they are", Item(deed, rebuild)))
+
+    def _rebuilt(self, people: list[Speaker]) -> None:
+        self.host.say(
+            f"Rebuilt {count(len(people), 'person', 'people')} with {self.host.view.recipe.backend.name}."
+        )
+
+    def _calibrate(self) -> None:
+        engine = self.host.engine
+
+        def done(report: CalibrationReport) -> None:
+            said = f"Calibrated on {count(report.speakers, 'speaker')}. {report.summary}"
+            self.app.push_screen(Report("Calibrated", [line(said)]))
+
+        def run(*folder: Any) -> None:
+            self.start(
+                "Calibrating", lambda job: engine.calibrate(*folder, progress=job.progress), done, writes=True
+            )
+
+        def pick() -> None:
+            self.pick(
+                "A folder with a sub-folder for each person",
+                lambda paths: run(*paths),
+                suffixes=(),
+                many=True,
+            )
+
+        question = "This replaces the store's calibration. The more people it hears, the stricter it can be."
+        answers = [Item("On a folder of people…", pick), Item("On the people enrolled", run)]
+        self.app.push_screen(Choose("Calibrate", question, answers))
+
+    def _row(self, plugin: PluginInfo, width: int) -> Text:
+        sign = (
+            ("✗ ", theme.BAD)
+            if plugin.error
+            else ("  " if self._options_in_use(plugin) is None else "✓ ", theme.GOOD)
+        )
+        return apart(line(sign, plugin.name), muted(plugin.kind or "broken"), width)
+
+    def _draw(self, width: int, height: int) -> Lines:
+        if not (plugin := self.plugins.current):
+            return []
+        now = self._options_in_use(plugin)
+        title = line((plugin.name, "bold"), muted(f" from {plugin.package}" if plugin.package else ""))
+        lines = [apart(title, line(("✓ in use" * (now is not None), theme.GOOD)), width)]
+        lines += wrap(line((plugin.error, theme.WARNING) if plugin.error else plugin.summary), width)
+        for option in plugin.options:
+            value = (
+                "required"
+                if option.required and not now
+                else _as_text((now or {}).get(option.name, option.default))
+            )
+            setting = line(
+                (option.name, theme.ACCENT), f" = {value or 'none'}  ", muted(option.description or "")
+            )
+            lines += [Text()] * (option is plugin.options[0]) + [fit(setting, width)]
+        return lines

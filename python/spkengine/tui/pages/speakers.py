@@ -1,0 +1,195 @@
+"""Speakers: who is enrolled, their profiles, and the store that holds them."""
+
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+
+from spkengine.engine import Engine, profiles
+from spkengine.errors import ArgumentError
+from spkengine.results import Speaker
+from spkengine.tui.dialogs.choose import confirm
+from spkengine.tui.dialogs.files import IMAGES
+from spkengine.tui.dialogs.form import Form
+from spkengine.tui.pages.enroll import EnrollPage
+from spkengine.tui.pages.page import Page
+from spkengine.tui.pages.verify import VerifyPage
+from spkengine.tui.profile import age_from, card
+from spkengine.tui.text import Lines, count, middle
+from spkengine.tui.view import StoreView
+from spkengine.tui.widgets.canvas import Panel, titled
+from spkengine.tui.widgets.fields import Field
+from spkengine.tui.widgets.finder import Finder
+from spkengine.tui.widgets.menu import Item, Menu
+from spkengine.tui.widgets.verdict import welcome
+from spkengine.tui.work import Job
+
+
+class SpeakersPage(Page):
+    TITLE = "Speakers"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+l", "edit", "Edit"),
+        Binding("ctrl+o", "open", "Open a store"),
+        Binding("ctrl+s", "back_up", "Back up"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.panel = Panel("Profile", self._draw)
+        self.menu = Menu(
+            "This person",
+            [
+                Item("Rename, or edit the profile…", self.action_edit, "^L"),
+                Item("Choose a picture…", self._with(self._choose_picture)),
+                Item("Remove the picture", self._with(lambda person: self._set_picture(person, None))),
+                Item("Add more speech", self._with(lambda person: self.host.go_to(EnrollPage, person.name))),
+                Item("Verify", self._with(lambda person: self.host.go_to(VerifyPage, person.name))),
+                Item("Remove…", self._with(self._remove)),
+            ],
+        )
+        self.store_menu = Menu(
+            "Store",
+            [
+                Item("Open another store…", self.action_open, "^O"),
+                Item("Start a new store…", self._create),
+                Item("Back up…", self.action_back_up, "^S"),
+                Item("Restore a backup…", self._restore),
+            ],
+        )
+        self.finder = Finder("Speakers", self.panel.redraw, lambda _: self.screen.set_focus(self.menu))
+
+    def compose(self) -> ComposeResult:
+        yield self.finder
+        yield Vertical(self.panel, self.menu, self.store_menu)
+
+    def store_changed(self) -> None:
+        self.finder.follow_store()
+        titled(self.store_menu, f"Store · {self.host.engine.path.name}")
+
+    def clear(self) -> None:
+        self.finder.select(None)
+
+    def _draw(self, width: int, height: int) -> Lines:
+        if person := self.finder.person:
+            face = self.host.avatars.draw(person.name, min(height, (width - 28) // 2, 13))
+            return middle(card(face, person, width), height)
+        return [] if self.host.view.people else welcome(width, height)
+
+    def _with(self, act: Callable[[Speaker], object]) -> Callable[[], object]:
+        return lambda: (
+            act(self.finder.person) if self.finder.person else self.host.say("Nobody is chosen.", "warning")
+        )
+
+    def action_edit(self) -> None:
+        self._with(self._edit)()
+
+    def _edit(self, person: Speaker) -> None:
+        engine = self.host.engine
+
+        def save(typed: dict[str, str], _: Job) -> Speaker:
+            age, sex = age_from(typed["Age"]), profiles.checked_sex(typed["Sex"])
+            name = (
+                person.name
+                if typed["Name"] == person.name
+                else engine.rename(person.name, typed["Name"]).name
+            )
+            return engine.set_profile(name, age=age, sex=sex)
+
+        fields = {
+            "Name": Field(person.name),
+            "Age": Field("" if person.age is None else str(person.age), "optional"),
+            "Sex": Field(person.sex or "", "optional"),
+        }
+        note = "Age and sex play no part in any decision."
+        self.app.push_screen(
+            Form(person.name, note, fields, save, lambda saved: self.finder.select(saved.name))
+        )
+
+    def _choose_picture(self, person: Speaker) -> None:
+        self.pick(
+            f"A picture of {person.name}", lambda paths: self._set_picture(person, paths[0]), suffixes=IMAGES
+        )
+
+    def _set_picture(self, person: Speaker, path: Path | None) -> None:
+        engine = self.host.engine
+        self.start(
+            "Saving", lambda _: engine.set_profile(person.name, avatar=path), lambda _: None, writes=True
+        )
+
+    def _remove(self, person: Speaker) -> None:
+        engine = self.host.engine
+
+        def removed(_: Speaker) -> None:
+            self.finder.select(None)
+            self.enter()
+            self.host.say(f"Removed {person.name}.")
+
+        question = f"This erases the name, speech and voiceprint of {person.name}. It cannot be undone."
+        deed = Item(
+            "Remove",
+            lambda: self.start("Removing", lambda _: engine.remove(person.name), removed, writes=True),
+        )
+        self.app.push_screen(confirm(f"Remove {person.name}?", question, "Keep", deed))
+
+    def action_open(self) -> None:
+        def load(paths: list[Path]) -> None:
+            self.start("Opening", lambda _: _opened(paths[0], create=False), lambda found: self._use(*found))
+
+        self.pick("A store", load, suffixes=None)
+
+    def _create(self) -> None:
+        def create(typed: dict[str, str], _: Job) -> tuple[Engine, StoreView]:
+            if (path := Path(typed["File"]).expanduser().absolute()).exists():
+                raise ArgumentError(f"there is a file {path} already: give a new name")
+            return _opened(path, create=True)
+
+        note = "It starts empty. The present store stays as it is."
+        self.app.push_screen(
+            Form("New store", note, {"File": Field("voices.db")}, create, lambda found: self._use(*found))
+        )
+
+    def _use(self, engine: Engine, view: StoreView) -> None:
+        self.host.use_store(engine, view)
+        self.host.say(f"Opened {engine.path}, with {count(len(view.people), 'person', 'people')}.")
+
+    def action_back_up(self) -> None:
+        engine = self.host.engine
+
+        def back_up(typed: dict[str, str], _: Job) -> Path:
+            engine.backup(path := Path(typed["File"]).expanduser().absolute())
+            return path
+
+        note = "A backup holds everyone's speech, so guard it as you would their passwords."
+        fields = {"File": Field(f"{engine.path.stem}-{date.today()}.db")}
+        self.app.push_screen(
+            Form("Back up", note, fields, back_up, lambda path: self.host.say(f"Backed up to {path}"))
+        )
+
+    def _restore(self) -> None:
+        engine = self.host.engine
+
+        def ask(paths: list[Path]) -> None:
+            def restore() -> None:
+                said = f"Restored {paths[0].name}."
+                self.start(
+                    "Restoring",
+                    lambda _: engine.restore(paths[0]),
+                    lambda _: self.host.say(said),
+                    writes=True,
+                )
+
+            question = f"All that {engine.path.name} holds now is replaced with {paths[0].name}."
+            self.app.push_screen(
+                confirm("Restore?", question, "Keep the store as it is", Item("Replace it", restore))
+            )
+
+        self.pick("A backup", ask, suffixes=None)
+
+
+def _opened(path: Path, *, create: bool) -> tuple[Engine, StoreView]:
+    engine = Engine.open(path, create=create)
+    return engine, StoreView.of(engine)

@@ -1,0 +1,154 @@
+"""Verify: somebody claims to be an enrolled person, and speaks."""
+
+from pathlib import Path
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from spkengine.results import Speaker, Verification
+from spkengine.tui import theme
+from spkengine.tui.clips import Clip, Source
+from spkengine.tui.dialogs.recorder import PROBE
+from spkengine.tui.pages.judging import JudgingPage, spaced
+from spkengine.tui.text import Lines, as_block, beside, centred, line, middle, muted, placard, sentence, wrap
+from spkengine.tui.widgets.finder import Finder
+from spkengine.tui.widgets.letters import headline
+from spkengine.tui.widgets.menu import Item, Menu
+from spkengine.tui.widgets.verdict import VERDICTS, gauge
+
+_MEANINGS = {"accept": "this is ", "reject": "not taken for ", "inconclusive": "cannot tell if this is "}
+_WIDEST = 58
+
+
+class VerifyPage(JudgingPage):
+    TITLE = "Verify"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.menu = Menu("Their voice")
+        self.finder = Finder(
+            "Who do they claim to be?",
+            self._claim_moved,
+            lambda _: self.screen.set_focus(self.menu),
+            lambda typed: typed in [item.key for item in self.menu.items],
+        )
+        self.result: Verification | None = None
+        self._source: Source | None = None
+        self._claim: str | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(self.finder, self.menu, self.strictness, classes="side")
+        yield Vertical(self.answer, self.clip_view)
+
+    def on_mount(self) -> None:
+        ways = [Item("Record", self.action_record, "^R"), Item("Open a file…", self.action_open, "^O")]
+        self.menu.show(ways + self.sample_items())
+
+    def store_changed(self) -> None:
+        self.finder.follow_store()
+
+    def take_person(self, name: str) -> None:
+        self.finder.select(name)
+
+    def clear(self) -> None:
+        self.result = self._source = None
+        super().clear()
+
+    def _claim_moved(self) -> None:
+        """A verdict must never stand beside another name than its own."""
+        name = self.finder.person.name if self.finder.person else None
+        if name != self._claim:
+            self._claim = name
+            self.clear()
+
+    def _claimed(self) -> str | None:
+        if self._claim is None:
+            enrolled = self.host.view.people
+            self.host.say(
+                "First choose who they claim to be." if enrolled else "First enrol somebody: press F2.",
+                "warning",
+            )
+        return self._claim
+
+    def action_record(self) -> None:
+        if name := self._claimed():
+            self.clear()
+            self.record(f"Is this {name}?", PROBE, lambda audio: self._verify(name, audio))
+
+    def action_open(self) -> None:
+        if name := self._claimed():
+            self.pick(f"Is this {name}?", lambda paths: self._verify(name, paths[0]))
+
+    def use_file(self, path: Path) -> None:
+        if name := self._claimed():
+            self._verify(name, path)
+
+    def judge_again(self) -> None:
+        if self._claim and self._source:
+            self._verify(self._claim, self._source)
+
+    def _verify(self, name: str, source: Source) -> None:
+        engine, rate = self.host.engine, self.strictness.rate
+        self.clear()
+        self._source = source
+        self.finder.search.select_all()  # So that the next name is typed over this one.
+        self.start(
+            "Verifying",
+            lambda _: (engine.verify(name, source, false_accept_rate=rate), Clip.of(engine, source)),
+            lambda found: self._show(*found),
+        )
+
+    def _show(self, result: Verification, clip: Clip) -> None:
+        self.result = result
+        self.clip_view.show(clip)
+        self.answer.redraw()
+
+    def draw_answer(self, width: int, height: int) -> Lines:
+        if self.result is not None:
+            return self._draw_verdict(self.result, width, height)
+        if person := self.finder.person:
+            return self._draw_invitation(person, width, height)
+        return placard(
+            [muted("Nobody of that name is enrolled."), muted("F2 enrols a new person.")], width, height
+        )
+
+    def _draw_invitation(self, person: Speaker, width: int, height: int) -> Lines:
+        rows = 5 if height < 16 else 7
+        room = max(width - 2 * rows - 2, 8)
+        speech = f"{person.speech_seconds:.0f} s of speech enrolled"
+        name = line((person.name, f"bold {theme.colour_of(person.name)}"))
+        name.truncate(room - 7, overflow="ellipsis")
+        about = [
+            muted("The claim:"),
+            line("“I am ", name, "”"),
+            muted(speech) if person.ready else line((f"Only {speech}", theme.WARNING)),
+        ]
+        card = beside(self.host.avatars.draw(person.name, rows), middle(about, rows))
+        steps = [line("Type a name, or use ", ("↑ ↓", theme.KEY), ", to change the claim.")]
+        if self.samples:
+            keys = f"1-{len(self.samples)}"
+            steps += [
+                line("Press ", (keys, theme.KEY), " to test it with a sample voice,"),
+                line("or ", ("Ctrl+R", theme.KEY), " to try with your own."),
+            ]
+        else:
+            steps += [
+                line("Then ", ("Ctrl+R", theme.KEY), " records their voice,"),
+                line("or ", ("Ctrl+O", theme.KEY), " opens a file."),
+            ]
+        return middle([*as_block(card, width), Text(), *centred(steps, width)], height)
+
+    def _draw_verdict(self, result: Verification, width: int, height: int) -> Lines:
+        (word, sign, colour), narrow = VERDICTS[result.decision], min(width, _WIDEST)
+        meaning = line(
+            (f"{sign} {word}", f"bold {colour}"), f": {_MEANINGS[result.decision]}", (result.name, "bold")
+        )
+        scale = []
+        if result.score is not None and result.threshold is not None:
+            scale = gauge(result.score, result.threshold, colour, narrow)
+        blocks = [wrap(meaning, narrow)[:2], wrap(line(sentence(result.reason)), narrow), scale]
+        room = height - sum(map(len, blocks))
+        large = headline(word, colour, width, room - 1)
+        blocks.append(self.cautions(narrow, room - len(large)))
+        return middle(centred(spaced([large, *blocks], height), width), height)

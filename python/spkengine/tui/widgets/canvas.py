@@ -1,0 +1,79 @@
+"""Widgets that draw their own lines."""
+
+from collections.abc import Callable
+
+from rich.style import Style
+from rich.text import Text
+from textual.content import Content
+from textual.geometry import Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from spkengine.tui.hosted import Hosted
+from spkengine.tui.text import CONSOLE, Lines, printable, wrap
+
+
+def strip_of(text: Text, width: int, base: Style) -> Strip:
+    return Strip(text.render(CONSOLE)).adjust_cell_length(width, base).apply_style(base)
+
+
+def titled(widget: Widget, title: str, subtitle: str = "") -> None:
+    """Put plain text in a border, where Textual would take a string for markup."""
+    widget.border_title = Content(printable(title)) if title else None
+    widget.border_subtitle = Content(printable(subtitle)) if subtitle else None
+
+
+class Canvas(Hosted, Widget):
+    """Shows what `draw` gives, and keeps that until `redraw` or a change of size."""
+
+    _drawn: tuple[Size, Lines] | None = None
+
+    def draw(self, width: int, height: int) -> Lines:
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        self._drawn = None
+        self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        if not self._drawn or self._drawn[0] != self.size:
+            self._drawn = self.size, []
+            try:
+                self._drawn = self.size, self.draw(*self.size) if self.size else []
+            except Exception as error:
+                self.host.report(error)
+        lines = self._drawn[1]
+        return strip_of(lines[y] if y < len(lines) else Text(), self.size.width, self.rich_style)
+
+
+class Panel(Canvas):
+    """A framed canvas that its page draws."""
+
+    def __init__(self, title: str, draw: Callable[[int, int], Lines], *, id: str | None = None) -> None:
+        super().__init__(id=id, classes="panel padded")
+        self._draw = draw
+        titled(self, title)
+
+    def draw(self, width: int, height: int) -> Lines:
+        return self._draw(width, height)
+
+
+class Note(Canvas):
+    """Paragraphs, as high as they need."""
+
+    DEFAULT_CSS = "Note { height: auto; }"
+
+    def __init__(self, *paragraphs: Text) -> None:
+        super().__init__()
+        self._paragraphs = paragraphs
+
+    def show(self, *paragraphs: Text) -> None:
+        self._paragraphs, self._drawn = paragraphs, None
+        self.clear_cached_dimensions()
+        self.refresh(layout=True)
+
+    def draw(self, width: int, height: int) -> Lines:
+        return [one for text in self._paragraphs for one in wrap(text, width)]
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self.draw(width, 0))

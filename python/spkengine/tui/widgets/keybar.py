@@ -1,0 +1,79 @@
+"""The keys that work now, each of them also a button; or else the job that runs, and how to stop it."""
+
+import time
+
+from textual import events
+
+from spkengine.tui import theme
+from spkengine.tui.text import Lines, apart, bar, line, muted
+from spkengine.tui.widgets.canvas import Canvas
+from spkengine.tui.work import Job
+
+_PATIENCE_SECONDS = 0.2  # A job that is over sooner would only make the bar flicker.
+_SPINNER = "▖▘▝▗"
+_LAST = ("tab", "ctrl+n", "escape", "ctrl+q")
+
+
+def _key_name(key: str) -> str:
+    return f"^{key[-1].upper()}" if key.startswith("ctrl+") else {"escape": "Esc"}.get(key, key.capitalize())
+
+
+class KeyBar(Canvas):
+    """Textual's footer builds a widget for each key whenever the focus moves, which is too slow here."""
+
+    def __init__(self, enter: str = "") -> None:
+        """`enter` is what to call the Enter key, which belongs to whatever has the focus."""
+        super().__init__()
+        self._enter = enter
+        self._buttons: tuple[tuple[range, str], ...] = ()
+        self._showed_job = False
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, lambda _: self.redraw())
+        self.set_interval(0.1, self._tick)
+
+    def _tick(self) -> None:
+        if self._showed_job or self._job():
+            self.redraw()
+
+    def _job(self) -> Job | None:
+        job = getattr(self.screen, "job", self.host.page.job)
+        waiting = job and job.active and job.label and time.monotonic() - job.started > _PATIENCE_SECONDS
+        return job if waiting else None
+
+    def draw(self, width: int, height: int) -> Lines:
+        job = self._job()
+        self._showed_job = bool(job)
+        return self._draw_job(job, width) if job else self._draw_keys(width)
+
+    def _draw_job(self, job: Job, width: int) -> Lines:
+        stage, done, total = job.step or (job.label, 0, 0)
+        spinner = _SPINNER[int(time.monotonic() * 8) % len(_SPINNER)]
+        text = line((f" {spinner} ", theme.KEY), "Cancelling…" if job.stop.is_set() else f"{stage}… ")
+        if done and not total:
+            text = line(text, muted(f"{done:,} s"))
+        elif total and not job.stop.is_set():
+            text = line(text, bar(done / total, 20, theme.ACCENT), muted(f" {done:,} of {total:,}"))
+        self._buttons = ((range(width - 11, width), "escape"),)
+        return [apart(text, line(("Esc", theme.KEY), " Cancel "), width)]
+
+    def _draw_keys(self, width: int) -> Lines:
+        shown = [
+            one.binding for one in self.screen.active_bindings.values() if one.binding.show and one.enabled
+        ]
+        shown.sort(key=lambda binding: _LAST.index(binding.key) if binding.key in _LAST else -1)
+        names = {"enter": self._enter} if self._enter else {}
+        names |= {binding.key: binding.description for binding in shown}
+        keys = [(line((_key_name(key), theme.KEY), muted(f" {name}")), key) for key, name in names.items()]
+        while len(keys) > 1 and sum(label.cell_len + 2 for label, _ in keys) > width:
+            del keys[-2]
+        text, self._buttons = line(" "), ()
+        for label, key in keys:
+            self._buttons += ((range(text.cell_len, text.cell_len + label.cell_len), key),)
+            text = line(text, label, "  ")
+        return [text]
+
+    def on_click(self, event: events.Click) -> None:
+        for cells, key in self._buttons:
+            if event.x in cells:
+                self.app.simulate_key(key)

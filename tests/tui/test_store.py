@@ -1,0 +1,87 @@
+"""The Speakers and Settings pages."""
+
+from spkengine import Engine
+from voices import passage, probe_file
+
+
+def names(engine):
+    return [one.name for one in engine.speakers()]
+
+
+async def test_a_person_is_renamed_and_removed_and_a_backup_brings_them_back(run_app, engine, tmp_path):
+    async with run_app(engine) as user:
+        await user.press("f5")
+        await user.type("jo")
+        await user.press("ctrl+l")
+        await user.enter("CORI")
+        assert names(engine) == ["cori", "john"]
+        assert "already" in user.screen
+        await user.press("ctrl+u")
+        await user.type("[/]山田")
+        await user.press("down")
+        await user.enter("52")
+        assert engine.speaker("[/]山田").age == 52
+        assert "Age 52" in user.screen
+
+        await user.press("ctrl+s")
+        await user.enter("copy.db")
+        await user.choose("Remove…")
+        assert "Remove [/]山田?" in user.screen
+        await user.press("enter")
+        assert len(names(engine)) == 2
+        await user.choose("Remove…")
+        await user.choose("Remove")
+        assert names(engine) == ["cori"]
+        await user.is_told("Removed [/]山田.")
+
+        await user.choose("Restore")
+        await user.enter("copy.db")
+        await user.choose("Replace it")
+        assert "● [/]山田" in user.screen
+
+
+async def test_another_store_is_opened_and_a_file_that_is_none_is_refused(run_app, engine, empty, tmp_path):
+    (tmp_path / "notes.txt").write_text("no store, though long enough to be taken for one " * 20)
+    async with run_app(engine, demo=True) as user:
+        await user.press("1", "f5")
+        await user.open("notes.txt")
+        await user.is_told("store")
+        assert user.app.engine is engine
+        await user.open(empty.path)
+        assert "0 people" in user.screen
+        await user.press("f1")
+        assert user.app.page.result is None
+        assert "Nobody is enrolled yet" in user.screen
+
+
+async def test_what_another_program_enrols_appears(run_app, engine):
+    async with run_app(engine) as user:
+        with Engine.open(engine.path) as other:
+            other.enroll("José Jo", passage("john", 0, 8))
+            other.enroll("ajo", passage("john", 0, 8))
+        await user.sees("4 people")
+        await user.type("jose")
+        assert "“I am José Jo”" in user.screen
+        assert [one.name for one in user.app.view.search("JO")] == ["john", "José Jo", "ajo"]
+
+
+async def test_the_microphone_and_the_backend_are_changed(run_app, engine, say):
+    async with run_app(engine) as user:
+        await user.press("f6")
+        await user.choose("Microphone")
+        await user.choose("[b]Desk")
+        assert engine.input_device == "[b]Desk"
+        assert "[b]Desk" in user.screen
+
+        await user.choose("Backend")
+        await user.choose("vq")
+        await user.enter("many")
+        assert "centroids: Input should be" in user.screen
+        assert engine.backend == "gmm-ubm"
+        await user.press("ctrl+u")
+        await user.enter("16")
+        assert (engine.backend, engine.recipe.backend.options["centroids"]) == ("vq", 16)
+        await user.is_told("Rebuilt 2 people with vq")
+        await user.press("f3")
+        await user.open(probe_file("john"))
+        assert "1 john" in user.screen
