@@ -27,6 +27,10 @@ class MelOptions(FrameOptions):
 
 class LpcOptions(FrameOptions):
     order: int = Field(23, ge=1, le=64)
+    # Prediction models the notch that a resampler or codec leaves below 8 kHz more keenly than any voice.
+    high_hz: int = Field(
+        7_000, ge=1_000, le=8_000, multiple_of=500, description="The audio is resampled to twice this"
+    )
 
 
 class KernelFeature(Feature, ABC):
@@ -42,10 +46,24 @@ class KernelFeature(Feature, ABC):
         if isinstance(self.config, MelOptions):
             options["low_hz"] = max(self.config.low_hz, framing.low_hz)
             options["high_hz"] = min(self.config.high_hz, framing.high_hz)
-        stack = [self.kernel(samples, framing.sample_rate, **options)]
+        if isinstance(self.config, LpcOptions) and (rate := 2 * options.pop("high_hz")) < framing.sample_rate:
+            stack = [self.kernel(_resampled(samples, framing, rate), rate, **options)]
+        else:
+            stack = [self.kernel(samples, framing.sample_rate, **options)]
         for _ in range(orders):
             stack.append(kernels.deltas(stack[-1], width=width))
         return np.hstack(stack) if orders else stack[0]
+
+
+def _resampled(samples: Samples, framing: Framing, rate: int) -> Samples:
+    """`samples` at `rate`, cut or padded to give as many frames as before."""
+    import soxr
+
+    times = {"frame_ms": framing.frame_ms, "shift_ms": framing.shift_ms}
+    length, shift = kernels.frame_samples(rate, **times)
+    size = max(length + shift * (kernels.frame_count(len(samples), framing.sample_rate, **times) - 1), 0)
+    lower: Samples = soxr.resample(samples, framing.sample_rate, rate)[:size]
+    return np.pad(lower, (0, size - len(lower))) if len(lower) < size else lower
 
 
 class Mfcc(KernelFeature):
