@@ -15,13 +15,13 @@ def traits(seconds, snr_db=40):
 
 
 def trials(scores, probes, speakers):
-    return Trials(scores, terms(probes, speakers), np.ones(len(scores)))
+    return Trials(scores, np.column_stack(terms(probes, speakers)), np.ones(len(scores)))
 
 
 def strangers(rng, probes, speakers, shape):
-    """Scores that rise and widen with the speech on both sides, and rise when both are noisy."""
-    _, _, _, speech, noise = terms(probes, speakers).T
-    return 3 * speech + noise + np.exp(speech) * getattr(rng, shape)(size=len(probes))
+    """Scores that rise and widen with the speech on both sides, and move with its noise."""
+    _, _, _, speech, shared, unequal = terms(probes, speakers)
+    return 3 * speech + shared - 2 * unequal + np.exp(speech) * getattr(rng, shape)(size=len(probes))
 
 
 def fitted(shape, speakers=400, pairs=50_000):

@@ -47,7 +47,7 @@ class ComponentScatter:
 
     def average(self) -> Vectors:
         """The mean frame of each component: (C, D)."""
-        return (self._sums / self._counts[:, None]).astype(np.float32)
+        return np.asarray(self._sums / self._counts[:, None], np.float32)
 
     def projections(self, rank: int) -> Vectors:
         """(C, D, at most `rank`): whitens what varies within a speaker, and favours what separates them."""

@@ -5,6 +5,7 @@ fitted, since only it decides.
 """
 
 import math
+from operator import mul
 from statistics import NormalDist
 
 import numpy as np
@@ -19,9 +20,9 @@ TAIL_RATE = 0.1
 """The fitted tail begins at the score that this share of strangers reach."""
 
 _HALF_KNOWN_SECONDS = 8
-_QUIET_DB, _LOUD_DB = 30, 10
+_QUIET_DB, _LOUD_DB = 30, 5
 
-Coefficients = tuple[float, float, float, float, float]
+Coefficients = tuple[float, ...]
 """A weight for each of `terms`."""
 
 
@@ -46,13 +47,15 @@ def _condition(side: Traits) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     return np.sqrt(seconds / (seconds + _HALF_KNOWN_SECONDS)), noise
 
 
-def terms(probes: Traits, speakers: Traits) -> Scores:
-    """What moves strangers' scores, for pairs of a probe and a speaker: (pairs, 5).
+def terms(probes: Traits, speakers: Traits) -> list[NDArray[np.float32]]:
+    """What moves strangers' scores, each in a shape that broadcasts with both sides.
 
-    More speech on both sides shows a true likeness more plainly, and noise on both sides makes one.
+    More speech on both sides shows a true likeness more plainly. Noise on both sides makes a false
+    one, and noise on one side hides any.
     """
     (heard, noise), (enrolled, enrolled_noise) = _condition(probes), _condition(speakers)
-    return np.column_stack([np.ones(len(heard)), heard, enrolled, heard * enrolled, noise * enrolled_noise])
+    shared, unequal = np.minimum(noise, enrolled_noise), np.abs(noise - enrolled_noise)
+    return [np.ones_like(heard), heard, enrolled, heard * enrolled, shared, unequal]
 
 
 class Calibration(Options):
@@ -74,13 +77,9 @@ class Calibration(Options):
 
     def apply(self, scores: Scores, probes: Traits, speakers: Traits) -> Scores:
         """Map `scores` (probes, speakers). The map rises strictly for each pair."""
-        (heard, noise), (enrolled, enrolled_noise) = _condition(probes[:, None]), _condition(speakers)
-
-        def weigh(c: Coefficients) -> NDArray[np.float32]:
-            """`terms @ c`, without a row for every pair."""
-            return (c[0] + c[1] * heard) + (c[2] + c[3] * heard) * enrolled + (c[4] * noise) * enrolled_noise
-
-        return self.straighten((scores - weigh(self.start)) * np.exp(-weigh(self.log_spread)))
+        values = terms(probes[:, None], speakers)
+        start, log_spread = (sum(map(mul, line, values)) for line in (self.start, self.log_spread))
+        return self.straighten((scores - start) * np.exp(-log_spread))
 
     def straighten(self, excess: Scores) -> Scores:
         """From spreads above the tail's start to the scale."""

@@ -20,7 +20,5 @@ def normalize(scores: Scores, probes: Traits, speakers: Traits) -> Scores:
     sides = [side for side in (probes[:, None], speakers[None, :]) if side["cohort_spread"].all()]
     if not sides:
         return scores
-    normalized: Scores = sum((scores - side["cohort_mean"]) / side["cohort_spread"] for side in sides) / len(
-        sides
-    )
-    return normalized
+    total = sum((scores - side["cohort_mean"]) / side["cohort_spread"] for side in sides)
+    return np.asarray(total) / len(sides)

@@ -1,7 +1,7 @@
 """Fit a model's calibration to some speakers, by trying them against each other.
 
-Strangers are made as hard as they come in use: people of one source, as recorded, then all through one
-microphone in one room, then all in one noise, and with little speech and with much on either side.
+Strangers are people of one source: as recorded, all in one kind of noise, and with noise on one side only,
+and with little speech and with much on either side.
 """
 
 from collections.abc import Sequence
@@ -22,7 +22,8 @@ from spkengine.pipeline.bands import BANDS, Band
 from spkengine.pipeline.listener import Speech
 from spkengine.pipeline.pieces import Piece, band_of
 from spkengine.plugin.registry import Registry
-from spkengine.training.channels import Channel, microphone, steady_noise
+from spkengine.training.augment import coloured_noise
+from spkengine.training.channels import Channel, microphone
 from spkengine.training.corpus import LEAST_SPEAKERS, Speakers, excerpt, joined, sources
 from spkengine.training.tail import Trials, fit_tail
 
@@ -33,7 +34,14 @@ _GROUP_SPEAKERS = 40
 # As (start, seconds). The first three probes share no speech with the first enrolment.
 _ENROLMENTS = ((0, 5), (0, 30))
 _PROBES = ((5, 4), (9, 2), (11, 1), (0, 15))
-_AS_RECORDED, _ONE_MICROPHONE, _ONE_NOISE = range(3)
+_AS_RECORDED, _ELSEWHERE, _ONE_NOISE = range(3)
+# The probes' condition, the enrolments', and how much such strangers count.
+_MEETINGS = (
+    (_AS_RECORDED, _AS_RECORDED, 1),
+    (_ONE_NOISE, _ONE_NOISE, 0.5),
+    (_ONE_NOISE, _AS_RECORDED, 0.25),
+    (_AS_RECORDED, _ONE_NOISE, 0.25),
+)
 
 
 @dataclass(frozen=True)
@@ -62,14 +70,12 @@ class _Tally:
             return
         self.speakers += len(people)
         self.pairs += len(people) * (len(people) - 1) // 2
-        for heard in zip(*people, strict=True):
-            probes = [(owner, probe) for owner, one in enumerate(heard) for probe in one.probes.values()]
-            enrolled = [
-                (owner, voiceprint) for owner, one in enumerate(heard) for voiceprint in one.voiceprints
-            ]
-            self.strangers.append(self._try(probes, enrolled, weight, same=False))
+        for heard, stored, share in _MEETINGS:
+            probes = [(n, probe) for n, one in enumerate(people) for probe in one[heard].probes.values()]
+            enrolled = [(n, made) for n, one in enumerate(people) for made in one[stored].voiceprints]
+            self.strangers.append(self._try(probes, enrolled, weight * share, same=False))
         # Another day's microphone, for the wrong-person check.
-        probes = [(n, one[_ONE_MICROPHONE].probes[0]) for n, one in enumerate(people)]
+        probes = [(n, one[_ELSEWHERE].probes[0]) for n, one in enumerate(people)]
         enrolled = [(n, one[_AS_RECORDED].voiceprints[0]) for n, one in enumerate(people)]
         self.targets.append(self._try(probes, enrolled, weight, same=True))
 
@@ -85,7 +91,7 @@ class _Tally:
         rows, columns = np.nonzero(np.equal.outer(speaking, claimed) == same)
         scores = normalize(self.scorer.raw(prepared, gallery), prepared.traits, gallery.traits)[rows, columns]
         weights = np.full(len(rows), weight / len(rows))
-        return Trials(scores, terms(prepared.traits[rows], gallery.traits[columns]), weights)
+        return Trials(scores, np.column_stack(terms(prepared.traits[rows], gallery.traits[columns])), weights)
 
     def fit(self) -> Calibration | None:
         if self.speakers < LEAST_SPEAKERS:
@@ -147,15 +153,17 @@ def _hear(
         return {}
     whole = excerpt(whole, *_ENROLMENTS[-1])
     shared, own = np.random.default_rng([0, group]), np.random.default_rng([1, index])
+    noise = coloured_noise(own, len(whole.samples), shared.uniform(0, 2))
     channels = {
         _AS_RECORDED: Channel(),
-        _ONE_MICROPHONE: Channel(microphone(shared, echoes=group % 2 == 0)),
-        _ONE_NOISE: Channel(None, steady_noise(shared), shared.uniform(5, 15)),
+        _ELSEWHERE: Channel(microphone(own, echoes=index % 2 == 0)),
+        _ONE_NOISE: Channel(None, noise, shared.uniform(6, 18)),
     }
     played = [channel.play(own, whole) for channel in channels.values()]
 
     person: _Person = {}
-    for band in BANDS if band_of(pieces) == "wide" else ("narrow",):
+    bands: Sequence[Band] = list(BANDS) if band_of(pieces) == "wide" else ["narrow"]
+    for band in bands:
         heard = [_describe(recognizer, piece, band) for piece in played]
         if all(one.voiceprints and 0 in one.probes for one in heard):
             person[band] = heard

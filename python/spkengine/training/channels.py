@@ -48,21 +48,24 @@ class Surroundings:
         """From a mere change of microphone to a loudspeaker in a noisy room."""
         kind = rng.random()
         if kind < 0.12 and self.impulses:
-            impulse = _coloured(rng, self.impulses[rng.integers(len(self.impulses))][:_LONGEST_IMPULSE])
+            impulse = _coloured(rng, self.impulses[int(rng.integers(len(self.impulses)))][:_LONGEST_IMPULSE])
         else:
             impulse = microphone(rng, echoes=kind > 0.6)
         noise = None
         if rng.random() < 0.6:
             recorded = self.noises and rng.random() < 0.3
-            noise = self.noises[rng.integers(len(self.noises))] if recorded else steady_noise(rng)
+            noise = self.noises[int(rng.integers(len(self.noises)))] if recorded else steady_noise(rng)
         bit_rate = int(rng.integers(12_000, 32_000)) if rng.random() < 0.08 else None
         return Channel(impulse, noise, rng.uniform(5, 35), bit_rate)
 
 
-def microphone(rng: Rng, *, echoes: bool) -> Samples:
-    """The impulse response of some microphone, with or without a room around it."""
-    room = augment.room(rng, rng.uniform(0.15, 0.7), rng.uniform(0, 15)) if echoes else np.ones(1, np.float32)
-    return _coloured(rng, room)
+def microphone(rng: Rng, *, echoes: bool, seat: Rng | None = None) -> Samples:
+    """The impulse response of some microphone, with or without a room around it.
+
+    With the same `rng` and another `seat`, it is that of another place in the same room.
+    """
+    rt60, direct_db = rng.uniform(0.15, 0.7), rng.uniform(0, 15)
+    return _coloured(rng, augment.room(seat or rng, rt60, direct_db) if echoes else np.ones(1, np.float32))
 
 
 def _coloured(rng: Rng, impulse: Samples) -> Samples:

@@ -11,18 +11,18 @@ from spkengine.arrays import Scores
 from spkengine.errors import CalibrationError
 from spkengine.model.calibration import TAIL_RATE, Calibration, threshold_for
 
-LIKE_SHARE = 0.5
-"""Folders say nothing of sex, so every false accept is put down to the half of the pairs that share one."""
+LIKE_SHARE = 0.6
+"""The share of pairs taken to be of one sex. Folders do not say, so every false accept is put down to those."""
 
-_LEAST_BEND, _MOST_BEND = 0.05, 0.39
+_LEAST_BEND, _MOST_BEND = 0.08, 0.39
 _COUNTABLE_PAIRS = 3
 _MISMATCH_SHARE = 0.02
-_RIDGE = np.diag([0, 1e-4, 1e-4, 1e-4, 1e-4])  # Holds a term that the speech leaves constant at zero.
+_RIDGE = np.diag([0, *[1e-4] * 5])  # Holds a term that the speech leaves constant at zero.
 
 
 @dataclass(frozen=True)
 class Trials:
-    """Normalised `scores` (trials,), with their `calibration.terms` (trials, 5) and `weights` (trials,)."""
+    """Normalised `scores` (trials,), with their `calibration.terms` (trials, 6) and `weights` (trials,)."""
 
     scores: Scores
     terms: Scores
@@ -71,7 +71,8 @@ def _least_squares(terms: Scores, values: Scores, weights: Scores) -> Scores:
 
 def _quantile_line(trials: Trials, level: float) -> Scores:
     """Quantile regression, by reweighted least squares."""
-    line, floor = np.zeros(trials.terms.shape[1]), 0.02 * trials.scores.std() + 1e-12
+    line: Scores = np.zeros(trials.terms.shape[1])
+    floor = 0.02 * trials.scores.std() + 1e-12
     line[0] = np.quantile(trials.scores, level)
     for _ in range(40):
         misses = trials.scores - trials.terms @ line
@@ -82,7 +83,7 @@ def _quantile_line(trials: Trials, level: float) -> Scores:
 
 def _log_mean_line(trials: Trials) -> Scores:
     """The log of the mean of positive scores, as a line: gamma regression, by Fisher scoring."""
-    line = np.zeros(trials.terms.shape[1])
+    line: Scores = np.zeros(trials.terms.shape[1])
     line[0] = np.log(trials.scores.mean())
     for _ in range(10):
         logs = trials.terms @ line

@@ -17,11 +17,12 @@ from spkengine.model.choose import choose_recipe
 from spkengine.model.file import BandModel, Model
 from spkengine.model.recognizer import Recognizer
 from spkengine.pipeline.bands import BANDS, Band
+from spkengine.pipeline.pieces import Piece
 from spkengine.plugin import Plugin, checked
 from spkengine.plugin.registry import Registry
-from spkengine.training.augment import load_folder
+from spkengine.training.augment import coloured_noise, load_folder, telephone
 from spkengine.training.calibrate import calibrate
-from spkengine.training.channels import Surroundings
+from spkengine.training.channels import Channel, Surroundings
 from spkengine.training.corpus import (
     LEAST_SPEAKERS,
     Speakers,
@@ -34,7 +35,6 @@ from spkengine.training.corpus import (
 from spkengine.training.spool import Spool, SpooledSet
 
 _COHORT_SECONDS, _LEAST_COHORT_SECONDS = 20, 3
-_DEGRADED_EVERY = 4
 
 
 class Effort(Options):
@@ -120,7 +120,7 @@ def _cohort(
     size: int,
     progress: Progress | None,
 ) -> list[dict[Band, Arrays]]:
-    """Some are degraded, so that a probe in noise finds others in noise to be measured against."""
+    """Half are degraded, so that a probe in noise finds others in noise to be measured against."""
     readers = evenly(list(speakers.values()), size)
 
     def enroll(index: int) -> dict[Band, Arrays] | None:
@@ -128,9 +128,15 @@ def _cohort(
         if not pieces or (whole := joined(pieces)).speech_seconds < _LEAST_COHORT_SECONDS:
             return None
         piece, rng = excerpt(whole, 0, _COHORT_SECONDS), np.random.default_rng([2, index])
-        if index % _DEGRADED_EVERY == 0:
+        if index % 3 == 0:
+            noise = coloured_noise(rng, len(piece.samples), rng.uniform(0, 2))
+            piece = Channel(None, noise, rng.uniform(5, 20)).play(rng, piece)
+        elif index % 6 == 1:
             piece = surroundings.any_channel(rng).play(rng, piece)
-        heard = {band: recognizer.listener.speech([piece], band) for band in BANDS}
+        # Likewise for telephone lines, which would make all who use one sound alike.
+        called = Piece(telephone(piece.samples), piece.speech) if index % 4 == 2 else piece
+        pieces_of: dict[Band, Piece] = {"wide": piece, "narrow": called}
+        heard = {band: recognizer.listener.speech([one], band) for band, one in pieces_of.items()}
         if not all(speech.utterances for speech in heard.values()):
             return None
         return {band: recognizer.scorer(band).enroll(speech).arrays for band, speech in heard.items()}
