@@ -29,7 +29,7 @@ CODES = {
 }
 KEYS = (
     "s p 9 Backspace ^U 山 田 Down PageDown ^U PageDown Enter Tab ^T ^G ^O Down Esc "
-    "F2 山 s ^U F3 F4 F5 e 4 Down Enter ^L Esc F6 Down Enter Esc F1"
+    "F2 山 s ^U F3 F4 F5 4 2 Down Enter ^L Esc F6 Down Enter Esc F1"
 )
 
 
@@ -56,6 +56,8 @@ def one_run(store: Path, speakers: int) -> tuple[float, list[float]]:
     termios.tcsetwinsize(theirs, SIZE)
     command = [sys.executable, "-m", "spkengine", "tui", "--store", str(store)]
     environment = os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
+    # An installed package has its bytecode, which the first run leaves here.
+    environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(store.parent / "bytecode")}
     start = time.perf_counter()
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as app:
         try:
@@ -76,6 +78,7 @@ def one_run(store: Path, speakers: int) -> tuple[float, list[float]]:
 def main(speakers: int = 10_000) -> None:
     with tempfile.TemporaryDirectory() as folder:
         store = with_wide_names(big_store(Path(folder, "big.db"), speakers))
+        one_run(store, speakers)
         openings, runs = zip(*(one_run(store, speakers) for _ in range(RUNS)), strict=True)
     keys = sorted(
         zip(map(statistics.median, zip(*runs, strict=True)), KEYS.split(), strict=True), reverse=True

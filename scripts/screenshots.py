@@ -20,7 +20,7 @@ SIZE = (100, 28)
 SCENES = {
     "verify": ["j", "2"],
     "identify": ["f3", "1", "ctrl+g"],
-    "conversation": ["f4", "1", "space", "down", "down", "down"],
+    "conversation": ["f4", "1", "space", "down", "right"],
 }
 
 WIDTH, HEIGHT, MARGIN = 12, 24, 12

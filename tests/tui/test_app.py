@@ -4,9 +4,11 @@ import pytest
 from rich.cells import cell_len
 
 from spkengine import Engine
+from spkengine.tui.dialogs.report import Report
 from spkengine.tui.pages.verify import VerifyPage
 from spkengine.tui.widgets.letters import headline
 from spkengine.tui.widgets.verdict import VERDICTS, gauge
+from voices import probe
 
 TOUR = ("1", "f2", "f3", "1", "f4", "1", "space", "f5", "f6")
 
@@ -71,3 +73,17 @@ def test_without_a_terminal_the_app_says_so_and_the_demo_prints(cli, tmp_path):
     assert (refused.code, "needs a terminal" in refused.err) == (2, True)
     assert not (tmp_path / "default.db").exists()
     assert "ACCEPTED john" in cli("demo").out
+
+
+async def test_a_dialog_whose_work_ends_under_another_waits_its_turn(run_app, engine, say):
+    async with run_app(engine) as user:
+        say(probe("cori", 0, 3))
+        await user.press("ctrl+r", wait=False)
+        await user.sees("0:03")
+        recorder = user.app.screen
+        await user.app.push_screen(Report("On top", []))
+        recorder.action_finish()
+        await user.settle()
+        assert "On top" in user.screen
+        await user.press("escape")
+        assert "ACCEPTED" in user.screen

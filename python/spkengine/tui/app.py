@@ -87,6 +87,7 @@ class SpkEngineApp(Hosted, App[None]):
         # A key waits for neither a job's turn with the interpreter nor a collector's walk over all the people.
         sys.setswitchinterval(0.001)
         gc.freeze()
+        gc.set_threshold(20_000)
         self.run()
 
     def compose(self) -> ComposeResult:

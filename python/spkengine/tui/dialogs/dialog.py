@@ -5,7 +5,9 @@ from typing import ClassVar, TypeVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
+from textual.geometry import Size
 from textual.screen import ModalScreen
+from textual.strip import Strip
 
 from spkengine.tui.hosted import Hosted
 from spkengine.tui.widgets.canvas import titled
@@ -27,6 +29,8 @@ class Dialog(Hosted, ModalScreen[T | None]):
         self.job: Job | None = None
         self.frame = Vertical()
         self._answered = False
+        self._answer_held: list[T | None] = []
+        self._backdrop: dict[tuple[Size, int], Strip] = {}
         titled(self.frame, title)
 
     def compose(self) -> ComposeResult:
@@ -37,13 +41,24 @@ class Dialog(Hosted, ModalScreen[T | None]):
     def on_mount(self) -> None:
         self.app.clear_notifications()
 
+    def render_line(self, y: int) -> Strip:
+        """The page behind is dimmed once, and not at each of the several layouts with which a dialog opens."""
+        if (key := (self.size, y)) not in self._backdrop:
+            self._backdrop[key] = super().render_line(y)
+        return self._backdrop[key]
+
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
     def close(self, answer: T | None) -> None:
         if not self._answered:
-            self._answered = True
-            self.dismiss(answer)
+            self._answered, self._answer_held = True, [answer]
+            self.on_screen_resume()
+
+    def on_screen_resume(self) -> None:
+        # A job may end while another dialog is on top, which `dismiss` would close instead.
+        if self._answer_held and self.app.screen is self:
+            self.dismiss(self._answer_held.pop())
 
     def action_cancel(self) -> None:
         if self.job:

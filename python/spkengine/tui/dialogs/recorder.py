@@ -158,7 +158,5 @@ class Recorder(Dialog[Audio | BaseException]):
         self.host.repaint()
 
     def _show(self, now: Reading) -> None:
-        title = f"● {self._title} · {clock(int(now.seconds))}"
-        if title != self.frame.border_title:
-            titled(self.frame, title, self._device)
+        titled(self.frame, f"● {self._title} · {clock(int(now.seconds))}", self._device)
         self._meters.add(now)

@@ -164,6 +164,7 @@ class ConversationPage(Page):
     def show_error(self, error: BaseException) -> None:
         """What was heard before a microphone failed can still be saved."""
         self._stopped(self.turns, self.now)
+        self.host.repaint()
         super().show_error(error)
 
     def action_open(self) -> None:

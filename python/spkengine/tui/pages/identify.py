@@ -57,8 +57,8 @@ def _ranking(result: Identification, width: int, most: int) -> Lines:
     candidates = result.candidates[:most]
     if not candidates:
         return []
-    scores = [one.score for one in candidates] + [result.threshold] * (result.threshold is not None)
-    low, high = min(0, *filter(None, scores), 0), max(0, *filter(None, scores), 0)
+    scores = [0, result.threshold or 0, *(one.score for one in candidates)]
+    low, high = min(scores), max(scores)
     names = min(max(line(one.name).cell_len for one in candidates), width // 3)
     cells = max(width - names - 11, 2)
 

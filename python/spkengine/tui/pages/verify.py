@@ -147,7 +147,7 @@ class VerifyPage(JudgingPage):
         scale = []
         if result.score is not None and result.threshold is not None:
             scale = gauge(result.score, result.threshold, colour, narrow)
-        blocks = [wrap(meaning, narrow)[:2], wrap(line(sentence(result.reason)), narrow), scale]
+        blocks = [wrap(meaning, narrow)[:2], wrap(line(sentence(result.reason)), min(narrow, 48)), scale]
         room = height - sum(map(len, blocks))
         large = headline(word, colour, width, room - 1)
         blocks.append(self.cautions(narrow, room - len(large)))

@@ -3,6 +3,7 @@
 import io
 import re
 import unicodedata
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,8 +31,11 @@ def initials(name: str | None) -> str:
 
 def _glyphs(text: str, side: int) -> list[str]:
     """As much of `text` as fits in a square of pixels, as large as leaves a margin."""
-    choices = (letters.pixels(word, scale) for word in (text, text[0]) for scale in (3, 2, 1))
-    return next((one for one in choices if one and len(one) <= side - 4 and len(one[0]) <= side - 2), [])
+    for word, scale in product((text, text[0]), (3, 2, 1)):
+        glyphs = letters.pixels(word, scale)
+        if glyphs and len(glyphs) <= side - 4 and len(glyphs[0]) <= side - 2 * scale:
+            return glyphs
+    return []
 
 
 def monogram(name: str | None, colour: str, rows: int) -> Lines:

@@ -19,14 +19,16 @@ def strip_of(text: Text, width: int, base: Style) -> Strip:
 
 def titled(widget: Widget, title: str, subtitle: str = "") -> None:
     """Put plain text in a border, where Textual would take a string for markup."""
-    widget.border_title = Content(printable(title)) if title else None
-    widget.border_subtitle = Content(printable(subtitle)) if subtitle else None
+    for edge, text in (("border_title", printable(title)), ("border_subtitle", printable(subtitle))):
+        # Setting one redraws the whole widget.
+        if (getattr(widget, edge) or "") != Content(text).markup:
+            setattr(widget, edge, Content(text) if text else None)
 
 
 class Canvas(Hosted, Widget):
     """Shows what `draw` gives, and keeps that until `redraw` or a change of size."""
 
-    _drawn: tuple[Size, Lines] | None = None
+    _drawn: tuple[Size, list[Strip]] | None = None
 
     def draw(self, width: int, height: int) -> Lines:
         raise NotImplementedError
@@ -36,14 +38,20 @@ class Canvas(Hosted, Widget):
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        if not self._drawn or self._drawn[0] != self.size:
-            self._drawn = self.size, []
+        size = self.size
+        if not self._drawn or self._drawn[0] != size:
             try:
-                self._drawn = self.size, self.draw(*self.size) if self.size else []
+                lines = self.draw(*size)[: size.height] if size else []
             except Exception as error:
+                lines = []
                 self.host.report(error)
-        lines = self._drawn[1]
-        return strip_of(lines[y] if y < len(lines) else Text(), self.size.width, self.rich_style)
+            base = self.rich_style
+            self._drawn = (
+                size,
+                [*(strip_of(one, size.width, base) for one in lines), Strip.blank(size.width, base)],
+            )
+        strips = self._drawn[1]
+        return strips[min(y, len(strips) - 1)]
 
 
 class Panel(Canvas):

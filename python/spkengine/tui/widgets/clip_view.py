@@ -32,10 +32,15 @@ class ClipView(Canvas):
         super().__init__(classes="panel padded")
         self.clip: Clip | None = None
         self.view = 0
-        self.show(None)
+        titled(self, VIEWS[0])
 
     def show(self, clip: Clip | None) -> None:
-        self.clip = clip
+        if clip is not self.clip:
+            self.clip = clip
+            self._changed()
+
+    def _changed(self) -> None:
+        clip = self.clip
         titled(self, VIEWS[self.view] + (f" · {clip.title}" if clip else ""))
         if clip:
             whole = "the first 60" if clip.seconds >= 60 else f"{clip.seconds:.1f}"
@@ -46,7 +51,7 @@ class ClipView(Canvas):
 
     def next_view(self) -> None:
         self.view = (self.view + 1) % len(VIEWS)
-        self.show(self.clip)
+        self._changed()
 
     def on_click(self) -> None:
         self.next_view()
