@@ -69,13 +69,13 @@ def test_calibrating_on_the_people_enrolled_gives_the_rates_that_they_support(tm
         report = engine.calibrate()
         lowest = report.lowest_false_accept_rate
         assert (report.speakers, 1e-4 < lowest < 0.2) == (10, True)
-        assert engine.verify("john", probe("john"), false_accept_rate=lowest).accepted
-        assert engine.verify("john", probe("cori"), false_accept_rate=lowest).decision == "reject"
+        assert engine.verify("john", probe("john"), false_accept_rate=0.05).accepted
+        assert engine.verify("john", probe("cori"), false_accept_rate=0.05).decision == "reject"
         assert engine.verify("john", probe("john"), false_accept_rate=lowest / 2).decision == "inconclusive"
         engine.rebuild()
-        assert engine.verify("john", probe("john"), false_accept_rate=lowest).accepted
+        assert engine.verify("john", probe("john"), false_accept_rate=0.05).accepted
         engine.rebuild(options={"power": 1})
-        assert engine.verify("john", probe("john"), false_accept_rate=lowest).decision == "inconclusive"
+        assert engine.verify("john", probe("john"), false_accept_rate=0.05).decision == "inconclusive"
 
 
 @pytest.mark.parametrize(

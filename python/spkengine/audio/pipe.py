@@ -16,7 +16,7 @@ def piped(descriptor: int, raw_rate: int | None = None) -> Iterator[Audio]:
         if raw_rate is None:
             from spkengine.audio.decode import decode
 
-            for block, rate in decode(pipe, seconds=_CHUNK_SECONDS):
+            for block, rate in decode(pipe, live=True):
                 yield Audio(block, rate, channels=block.shape[1])
             return
         held = b""

@@ -57,11 +57,18 @@ class Audio:
     def blocks(self) -> Iterator[Block]:
         step = BLOCK_VALUES // self.samples.shape[1]
         for start in range(0, len(self.samples), step):
-            with np.errstate(over="ignore"):
-                block = self.samples[start : start + step].astype(np.float32, copy=False)
-            if self.samples.dtype.kind == "i":
-                block /= 1 << (8 * self.samples.dtype.itemsize - 1)
-            yield block, self.sample_rate
+            yield full_scale(self.samples[start : start + step]), self.sample_rate
+
+
+def full_scale(samples: NDArray[Any]) -> NDArray[np.float32]:
+    """Integer samples scaled to between -1 and 1, and floats as they are."""
+    with np.errstate(over="ignore"):
+        floats = samples.astype(np.float32, copy=False)
+    if samples.dtype.kind != "f":
+        floats *= 2.0 ** (1 - 8 * samples.dtype.itemsize)
+    if samples.dtype.kind == "u":
+        floats -= 1
+    return floats
 
 
 AudioInput = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Audio

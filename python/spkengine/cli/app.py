@@ -17,6 +17,7 @@ from spkengine.cli import (
     people,
     plugins,
     recognize,
+    serve,
     train_gate,
     tui,
 )
@@ -31,8 +32,17 @@ PANELS: dict[str, list[Callable[..., None]]] = {
         conversation.listen,
         tui.tui,
         demo.demo,
+        serve.serve,
     ],
-    "Store": [people.speakers, people.rename, people.remove, people.rebuild, people.backup, people.restore, calibrate.noise],
+    "Store": [
+        people.speakers,
+        people.rename,
+        people.remove,
+        people.rebuild,
+        people.backup,
+        people.restore,
+        calibrate.noise,
+    ],
     "Models and plugins": [
         models.train,
         train_gate.train_gate,

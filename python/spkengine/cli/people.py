@@ -1,9 +1,10 @@
 """The commands that change or list who is in a store."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit, Option, echo
 
 from spkengine.cli import options as o
 from spkengine.cli import output
@@ -123,4 +124,43 @@ def rebuild(
         for person in people:
             output.say_json(person)
     else:
-        output.say(f"Rebuilt {len(people):,} {'person' if len(people) == 1 else 'people'} with {backend}")
+        output.say(f"Rebuilt {_people(len(people))} with {backend}")
+
+
+def backup(
+    file: Annotated[Path, Argument(help="A new file.")], store: o.Store = None, as_json: o.Json = False
+) -> None:
+    """Copy the store, even while it is in use. The copy is as private as the store."""
+    with o.open_engine(store) as engine:
+        engine.backup(file)
+    _report_copy(file, "Backed up", as_json)
+
+
+def restore(
+    file: Annotated[Path, Argument(help="A backup.")],
+    replace: Annotated[bool, Option("--replace", help="Drop the people who are in the store now.")] = False,
+    store: o.Store = None,
+    as_json: o.Json = False,
+) -> None:
+    """Make the store what a backup is, even while it is in use."""
+    o.open_engine(file).close()
+    with o.open_engine(store, create=True) as engine:
+        if not replace and engine.speakers():
+            raise ArgumentError(
+                f"people are enrolled in {engine.path}: add --replace to drop them for the backup's"
+            )
+        engine.restore(file)
+    _report_copy(engine.path, "Restored", as_json)
+
+
+def _report_copy(path: Path, done: str, as_json: bool) -> None:
+    with o.open_engine(path) as engine:
+        count = len(engine.speakers())
+    if as_json:
+        echo(json.dumps({"file": str(path), "speakers": count}))
+    else:
+        output.say(f"{done} {_people(count)} to {path}")
+
+
+def _people(count: int) -> str:
+    return f"{count:,} {'person' if count == 1 else 'people'}"

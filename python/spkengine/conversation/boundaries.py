@@ -11,8 +11,8 @@ from spkengine.arrays import SAMPLE_RATE, Frames, Samples
 
 SHIFT_TICKS = 2
 _CEPSTRA = 20
-_SHRINKAGE = 0.2
-_MOST_PER_FRAME = 6  # So that one odd frame cannot decide.
+_SHRINKAGE = 0.6  # A side may have only a second of speech.
+_MOST_PER_FRAME = 3  # So that one odd frame cannot decide.
 
 
 def cepstra(samples: Samples) -> Frames:

@@ -1,6 +1,8 @@
 """The people whom a conversation's turns can be given to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,11 +10,14 @@ from numpy.typing import NDArray
 from spkengine.arrays import Scores
 from spkengine.model.lineup import Lineup
 
-LONGEST_PAUSE = 100
+LONGEST_PAUSE = 120
 """In ticks. A longer pause ends a turn, and is nobody's."""
 
 LEAST_TICKS = 20
 """Less speech than this is not scored."""
+
+
+_LEVEL_SHARE = 0.55
 
 
 @dataclass(frozen=True)
@@ -38,3 +43,23 @@ class Cast:
             scores = np.hstack([scores, unknown])
         scaled: Scores = scores if calibrated else scores * (1.5 / max(scores.std(axis=1).mean(), 1e-30))
         return scaled
+
+    def against_levels(self, evidence: Scores, levels: Mapping[int, float]) -> Scores:
+        """Ask more of whoever scores high in this conversation: `levels` has their usual scores, by state.
+
+        Somebody who mostly scores 6 here does not score 2.5, though a stranger who resembles them may.
+        """
+        if self.threshold is None or self.lineup.lowest_rate is None:
+            return evidence
+        stricter, unknown = evidence.copy(), evidence[:, -1].max()
+        for state, level in levels.items():
+            stricter[:, state] -= max(_LEVEL_SHARE * level - unknown, 0)
+        return stricter
+
+    def state(self, name: str | None) -> int | None:
+        """The opposite of `name`; none for somebody who cannot be named, as after leaving the store."""
+        return self._states.get(name)
+
+    @cached_property
+    def _states(self) -> dict[str | None, int]:
+        return {self.name(state): state for state in range(len(self.ready) + (self.threshold is not None))}

@@ -1,5 +1,6 @@
 """Labelling a conversation while it goes on."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -18,8 +19,22 @@ WINDOW = 120
 
 _FIRST_LOOK = 60  # Ticks of speech before a turn's first decision.
 _SWITCH_COST = 1.0  # How far another's scores must add up above the speaker's, for a change.
-_SLACK = 0.9  # Scores of so short a window scatter, so somebody named keeps the name down to this far below.
+_SLACK = 0.4  # So short a window scores lower than a turn, which is what the threshold is for.
 _BAND_MEMORY = 0.95
+
+
+@dataclass
+class _Mean:
+    total: float = 0
+    count: int = 0
+
+    def add(self, value: float) -> None:
+        self.total += value
+        self.count += 1
+
+    @property
+    def value(self) -> float:
+        return self.total / self.count
 
 
 @dataclass
@@ -29,12 +44,13 @@ class _Open:
     start: int
     end: int
     name: str | None
-    scores: list[float] = field(default_factory=lambda: [0.0, 0])  # Their sum, and their number.
+    score: _Mean = field(default_factory=_Mean)
 
     def turn(self) -> Turn:
-        total, count = self.scores
         start, end = self.start / TICKS_PER_SECOND, self.end / TICKS_PER_SECOND
-        return Turn(start=start, end=end, name=self.name, score=total / count if count else None)
+        return Turn(
+            start=start, end=end, name=self.name, score=self.score.value if self.score.count else None
+        )
 
 
 class Conversation:
@@ -49,6 +65,7 @@ class Conversation:
         self._began: int | None = None  # Where the speech since the last long pause began,
         self._heard = 0  # and where it has come to.
         self._leads: Scores = np.zeros(0)
+        self._levels: dict[str, _Mean] = defaultdict(_Mean)
         self._narrow = 0.0
 
     @property
@@ -111,8 +128,13 @@ class Conversation:
             self._open = self._open or _Open(self._began or 0, self._heard, None)
             return
         scores = scores[cast.ready]
-        held = self._state_of(cast)
-        evidence = cast.evidence(scores[None], _SLACK if held is not None and cast.name(held) else 0)[0]
+        held = cast.state(self._open.name) if self._open else None
+        levels = {
+            state: mean.value
+            for name, mean in self._levels.items()
+            if (state := cast.state(name)) is not None
+        }
+        evidence = cast.against_levels(cast.evidence(scores[None], _SLACK), levels)[0]
         if held is None:
             self._change(
                 cast.name(int(evidence.argmax())), self._open.end if self._open else self._began or 0
@@ -126,18 +148,9 @@ class Conversation:
                     cast.name(int(self._leads.argmax())), int(window[max(len(window) // 2 - STEP, 0)])
                 )
         if self._open:
-            self._open.scores[0] += float(scores.max())
-            self._open.scores[1] += 1
-
-    def _state_of(self, cast: Cast) -> int | None:
-        """The state of the turn in progress; none if there is no turn, or its speaker has left the store."""
-        if self._open is None or (self._open.name is None and cast.threshold is None):
-            return None
-        if self._open.name is None:
-            return len(cast.ready)
-        if self._open.name not in cast.lineup.names:
-            return None
-        return int(np.searchsorted(cast.ready, cast.lineup.names.index(self._open.name)))
+            self._open.score.add(float(scores.max()))
+            if self._open.name and held == cast.state(self._open.name) == scores.argmax():
+                self._levels[self._open.name].add(float(scores.max()))
 
     def _change(self, name: str | None, at: int) -> None:
         if self._open:

@@ -7,6 +7,7 @@ each turn is named by the score of all its speech, which is far surer than that 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,9 +29,9 @@ HOP = 50
 """Ticks of speech between windows, each of which spans three hops."""
 
 _CHAPTER = 180 * TICKS_PER_SECOND
-_SWITCH_COST = 2.0
-_SLACK = 0.5  # A window scores lower than its turn, which is what the threshold is for.
-_REACH = 100  # Ticks of speech over which a change is looked for, on either side.
+_SWITCH_COST = 1.0
+_SLACK = 0.2  # A window scores lower than its turn, which is what the threshold is for.
+_REACH = 70  # Ticks of speech over which a change is looked for, on either side.
 _JUDGED = 10 * TICKS_PER_SECOND  # The most speech that names a turn.
 
 
@@ -147,13 +148,24 @@ class _Chapter:
             )
         scores, scored = self._score(np.vstack(windows))
         evidence = self.cast.evidence(scores, _SLACK) * scored[:, None]
+        splits = np.cumsum(list(map(len, windows)))[:-1]
+
+        def paths(evidence: Scores) -> list[NDArray[np.int64]]:
+            return [kernels.best_path(own, switch_cost=_SWITCH_COST) for own in np.split(evidence, splits)]
+
+        evidence = self._against_levels(evidence, np.concatenate(paths(evidence)), scored)
         parts = []
-        for run, at, own in zip(
-            runs, edges, np.split(evidence, np.cumsum(list(map(len, windows)))[:-1]), strict=True
-        ):
-            path = kernels.best_path(own, switch_cost=_SWITCH_COST)
+        for run, at, path in zip(runs, edges, paths(evidence), strict=True):
             parts += np.split(run, self._sharpened(run, at[np.flatnonzero(np.diff(path)) + 1].tolist()))
         return parts
+
+    def _against_levels(self, evidence: Scores, states: NDArray[np.integer], weights: NDArray[Any]) -> Scores:
+        """By a first guess at each row's state. High scores count more, since the low ones may be a stranger's."""
+        levels = {}
+        for state in np.unique(states[(states < len(self.cast.ready)) & (weights > 0)]).tolist():
+            own = evidence[states == state, state]
+            levels[state] = float(np.average(own, weights=weights[states == state] * np.maximum(own, 0.1)))
+        return self.cast.against_levels(evidence, levels)
 
     def _sharpened(self, run: Ticks, changes: list[int]) -> list[int]:
         """Move each change, a place in `run`, to where the sound changes."""
@@ -176,7 +188,9 @@ class _Chapter:
     def _name(self, parts: list[Ticks]) -> list[tuple[str | None, float | None]]:
         middles = [part[max(len(part) - _JUDGED, 0) // 2 :][:_JUDGED] for part in parts]
         scores, scored = self._score(np.array([(middle[0], middle[-1] + 1) for middle in middles]))
-        states = self.cast.evidence(scores).argmax(axis=1)
+        evidence = self.cast.evidence(scores)
+        lengths = np.array(list(map(len, parts))) * scored
+        states = self._against_levels(evidence, evidence.argmax(axis=1), lengths).argmax(axis=1)
         return [
             (self.cast.name(state), float(row.max())) if heard else (None, None)
             for state, row, heard in zip(states, scores, scored, strict=True)

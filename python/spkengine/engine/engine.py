@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -23,7 +23,7 @@ from spkengine.model.choose import choose_model, choose_recipe
 from spkengine.model.file import Model
 from spkengine.model.recipe import Recipe
 from spkengine.model.recognizer import Recognizer
-from spkengine.pipeline.bands import Band
+from spkengine.pipeline.bands import BANDS, Band
 from spkengine.pipeline.pieces import band_of
 from spkengine.plugin.contracts import Plugin
 from spkengine.plugin.registry import Registry
@@ -108,6 +108,11 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __reduce__(self) -> tuple[Callable[..., Self], tuple[Path]]:
+        """Another process opens the same store."""
+        settings = self.config.model_copy(update={"keep_speech": None})
+        return partial(self.open, config=settings, plugins=self._registry.classes, create=False), (self.path,)
+
     def __repr__(self) -> str:
         return f"Engine.open({str(self.path)!r})"
 
@@ -123,6 +128,11 @@ class Engine:
     def recipe(self) -> Recipe:
         """The plugins, versions and options that made the store's voiceprints."""
         return self._store.recipe()
+
+    @property
+    def revision(self) -> int:
+        """A number that changes whenever anybody changes the store's people or its model."""
+        return self._store.state().revision
 
     @property
     def model(self) -> Model:
@@ -260,7 +270,8 @@ class Engine:
             decisions.Policy.of(self.config, false_accept_rate, threshold, closed_set),
             _names(among),
         )
-        return lambda band: policy.cast(self._roster.lineup(band, chosen))
+        cast_of = lru_cache(len(BANDS))(policy.cast)
+        return lambda band: cast_of(self._roster.lineup(band, chosen))
 
     def inspect(self, audio: AudioInput, *, channel: int | None = None) -> inspection.Inspection:
         """The first minute of `audio`, where in it speech is heard, and what is wrong with the recording."""

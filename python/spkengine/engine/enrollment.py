@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 from spkengine import names
 from spkengine.arrays import Samples
@@ -50,10 +51,12 @@ class Enroller:
     ) -> Enrollment:
         name = names.clean(name)
         heard = _hear_all(self.roster.recognizer(), audio, channel)
-        # The maths runs outside any transaction, so a change from elsewhere meanwhile means doing it again.
-        while not (result := self._attempt(name, heard, force, afresh)):
-            pass
-        return result
+        # The maths runs outside any transaction. If this person is changed elsewhere meanwhile, it is done
+        # again under the lock, so that many who add to one person do not keep undoing each other's work.
+        if result := self._attempt(name, heard, force, afresh):
+            return result
+        with self.store.transaction(write=True):
+            return cast(Enrollment, self._attempt(name, heard, force, afresh))
 
     def _attempt(self, name: str, heard: Sequence[Heard], force: bool, afresh: bool) -> Enrollment | None:
         with self.store.transaction():

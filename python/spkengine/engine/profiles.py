@@ -49,6 +49,8 @@ def avatar_png(image: StrPath | bytes | None) -> bytes | None:
             picture.draft(None, (AVATAR_PIXELS, AVATAR_PIXELS))
             side = min(AVATAR_PIXELS, *picture.size)
             square = ImageOps.fit(ImageOps.exif_transpose(picture).convert("RGBA"), (side, side))
+    except ArgumentError:
+        raise
     except Image.DecompressionBombError:
         raise ArgumentError(
             f"an avatar has at most {limits.MAX_AVATAR_PIXELS // 10**6} million pixels"

@@ -1,5 +1,6 @@
 """A model, and its form as one safetensors file. Reading one never runs code."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,7 @@ from spkengine.pipeline.bands import BANDS, Band
 
 FORMAT = 1
 _HEADER = "spkengine"
+_CHECKSUM = "checksum"
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ class Model:
         }
         # A tensor, as safetensors cannot read its own metadata from bytes, and a store holds bytes.
         tensors[_HEADER] = np.frombuffer(to_json(header), np.uint8)
-        return safetensors.numpy.save({key: np.asarray(array, order="C") for key, array in tensors.items()})
+        tensors = {key: np.asarray(array, order="C") for key, array in tensors.items()}
+        return safetensors.numpy.save(tensors | {_CHECKSUM: np.array([_checksum(tensors)], np.uint32)})
 
     @classmethod
     def from_bytes(cls, data: bytes, name: str) -> Self:
@@ -86,6 +89,8 @@ class Model:
             header = from_json(tensors[_HEADER].tobytes())
             if header["format"] > FORMAT:
                 raise ModelError(f"{name} has model format {header['format']}: it needs a newer spkengine")
+            if _CHECKSUM in tensors and tensors.pop(_CHECKSUM).tolist() != [_checksum(tensors)]:
+                raise ValueError("its checksum is wrong")
             bands = {band: _read_band(tensors, band, header["bands"][band]["calibration"]) for band in BANDS}
             alternatives = [Alternative.model_validate(one) for one in header.get("alternatives", ())]
             return cls(Recipe.model_validate(header["recipe"]), bands, dict(header["card"]), alternatives)
@@ -106,6 +111,16 @@ class Model:
                 draft.write_bytes(self.to_bytes())
         except OSError as error:
             raise ModelError(f"cannot write the model {path}: {error.strerror}") from None
+
+
+def _checksum(tensors: Arrays) -> int:
+    total = 0
+    for key, array in sorted(tensors.items()):
+        total = zlib.crc32(
+            array.reshape(-1).view(np.uint8).data,
+            zlib.crc32(f"{key}{array.dtype.str}{array.shape}".encode(), total),
+        )
+    return total
 
 
 def _equal(ours: Arrays, theirs: Arrays) -> bool:

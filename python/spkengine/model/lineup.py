@@ -23,7 +23,7 @@ class Member(NamedTuple):
     voiceprint: Voiceprint
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lineup:
     """Speakers as they were at one moment. `names` and `speech_seconds` run through `galleries` in order."""
 

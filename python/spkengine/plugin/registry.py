@@ -50,8 +50,9 @@ class Registry:
     """
 
     def __init__(self, classes: Iterable[type[Plugin]] = ()) -> None:
+        self.classes = tuple(classes)
         self._local = _collect(_BUILT_IN, _BUILT_IN, partial(importlib.import_module, "spkengine.builtin"))
-        for plugin in classes:
+        for plugin in self.classes:
             kinds = [kind for kind, base in KINDS.items() if _is_subclass(plugin, base)]
             if problem := _problem(plugin, kinds[0]) if kinds else "is not a Backend, Feature or Vad class":
                 raise PluginError(f"{plugin!r} {problem}")

@@ -36,5 +36,7 @@ def restore(store: Store, path: Path) -> None:
             if source.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise StoreError(f"{path} is damaged: nothing was restored")
             backup.model()
+            for speaker in backup.speakers():
+                backup.voiceprints(speaker.id)
             with store.database.connection() as target:
                 _copy(source, target)

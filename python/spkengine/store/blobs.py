@@ -1,6 +1,7 @@
 """Speech and voiceprints as the bytes that a store keeps."""
 
 import io
+import zlib
 from typing import NamedTuple
 
 import numpy as np
@@ -49,12 +50,15 @@ def read_piece(stored: StoredPiece) -> Piece:
     )
 
 
-def write_voiceprint(voiceprint: Voiceprint) -> tuple[bytes, bytes]:
-    return voiceprint.traits.tobytes(), safetensors.numpy.save(voiceprint.arrays)
+def write_voiceprint(voiceprint: Voiceprint) -> tuple[int, bytes, bytes]:
+    traits, arrays = voiceprint.traits.tobytes(), safetensors.numpy.save(voiceprint.arrays)
+    return zlib.crc32(traits + arrays), traits, arrays
 
 
-def read_voiceprint(traits: bytes, arrays: bytes) -> Voiceprint:
+def read_voiceprint(checksum: int, traits: bytes, arrays: bytes) -> Voiceprint:
     try:
+        if zlib.crc32(traits + arrays) != checksum:
+            raise ValueError("its checksum is wrong")
         return Voiceprint(safetensors.numpy.load(arrays), np.frombuffer(traits, TRAITS, 1))
     except (safetensors.SafetensorError, TypeError, ValueError) as error:
         raise StoreError("a voiceprint in the store is damaged: restore it from a backup") from error

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from spkengine.errors import StoreError
 from spkengine.jobs import checkpoint
+from spkengine.store.schema import PAGE_SIZE
 
 T = TypeVar("T")
 
@@ -64,7 +65,12 @@ class Database:
                 uri, _WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True
             )
             # The rollback journal, SQLite's default, leaves no side file in which removed voices could linger.
-            for setting in ("secure_delete = ON", "trusted_schema = OFF", "temp_store = MEMORY"):
+            for setting in (
+                f"page_size = {PAGE_SIZE}",
+                "secure_delete = ON",
+                "trusted_schema = OFF",
+                "temp_store = MEMORY",
+            ):
                 connection.execute(f"PRAGMA {setting}")
             self._connection = connection
         return self._connection
@@ -91,8 +97,9 @@ class Database:
         except sqlite3.Error as error:
             cause = {
                 sqlite3.SQLITE_NOTADB: "is not a spkengine store",
-                sqlite3.SQLITE_CORRUPT: "is damaged: restore it from a backup",
+                sqlite3.SQLITE_CORRUPT: "is damaged: move it away, and restore a backup",
                 sqlite3.SQLITE_FULL: "cannot be written, as the disk is full; nothing was changed",
+                sqlite3.SQLITE_IOERR: "cannot be read or written: its disk is full or failing; nothing was changed",
                 sqlite3.SQLITE_BUSY: "is kept locked by another program",
                 sqlite3.SQLITE_READONLY: "is read-only",
             }.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, f"cannot be used: {error}")

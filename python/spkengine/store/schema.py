@@ -3,6 +3,12 @@
 APPLICATION_ID = int.from_bytes(b"SPKE")
 FORMAT = 1
 
+PAGE_SIZE = 4_096
+
+# When SQLite moves a row between pages, a copy of its start can stay behind, even under `secure_delete`.
+# What lies behind a page of zeros is in pages of the row's own, which never move and are wiped when it goes.
+_PADDING = f"padding BLOB NOT NULL DEFAULT (zeroblob({PAGE_SIZE}))"
+
 TABLES = (
     """CREATE TABLE state (
         revision INTEGER NOT NULL,
@@ -36,23 +42,27 @@ TABLES = (
         digest BLOB NOT NULL,
         PRIMARY KEY (speaker, digest)
     ) WITHOUT ROWID""",
-    """CREATE TABLE pieces (
+    f"""CREATE TABLE pieces (
         id INTEGER PRIMARY KEY,
         speaker INTEGER NOT NULL,
         seconds REAL NOT NULL,
+        {_PADDING},
         speech BLOB NOT NULL,
         flac BLOB NOT NULL
     )""",
     "CREATE INDEX pieces_by_speaker ON pieces (speaker, id, seconds)",
-    """CREATE TABLE voiceprints (
+    f"""CREATE TABLE voiceprints (
         speaker INTEGER NOT NULL,
         band TEXT NOT NULL,
+        {_PADDING},
+        checksum INTEGER NOT NULL,
         traits BLOB NOT NULL,
         arrays BLOB NOT NULL,
         PRIMARY KEY (speaker, band)
     )""",
-    """CREATE TABLE avatars (
+    f"""CREATE TABLE avatars (
         speaker INTEGER PRIMARY KEY,
+        {_PADDING},
         image BLOB NOT NULL
     )""",
 )

@@ -203,8 +203,8 @@ class Store:
         return [blobs.read_piece(blobs.StoredPiece(*row)) for row in rows]
 
     def voiceprints(self, speaker: int) -> Voiceprints:
-        rows = self._rows("SELECT band, traits, arrays FROM voiceprints WHERE speaker = ?", speaker)
-        return {band: blobs.read_voiceprint(traits, arrays) for band, traits, arrays in rows}
+        rows = self._rows("SELECT band, checksum, traits, arrays FROM voiceprints WHERE speaker = ?", speaker)
+        return {band: blobs.read_voiceprint(*blob) for band, *blob in rows}
 
     def shards(self, size: int) -> dict[int, int]:
         """For each run of `size` ids that has speakers, its first id and a number that changes when they do."""
@@ -215,7 +215,7 @@ class Store:
     def members(self, band: Band, first: int, last: int) -> list[Member]:
         """The voiceprints with which to meet a probe of `band`, for the speakers with ids in a range."""
         rows = self._rows(
-            """SELECT name, speech_seconds, v.band, traits, arrays FROM speakers AS s
+            """SELECT name, speech_seconds, v.band, checksum, traits, arrays FROM speakers AS s
                JOIN voiceprints AS v ON v.speaker = s.id AND v.band = iif(? = 'wide', s.band, 'narrow')
                WHERE s.id BETWEEN ? AND ? ORDER BY s.id""",
             *(band, first, last),
@@ -252,7 +252,7 @@ class Store:
         with self.transaction(write=True) as db:
             db.execute("DELETE FROM voiceprints WHERE speaker = ?", (speaker,))
             db.executemany(
-                "INSERT INTO voiceprints (speaker, band, traits, arrays) VALUES (?, ?, ?, ?)",
+                "INSERT INTO voiceprints (speaker, band, checksum, traits, arrays) VALUES (?, ?, ?, ?, ?)",
                 [(speaker, band, *blobs.write_voiceprint(one)) for band, one in voiceprints.items()],
             )
             self._update(speaker, band="wide" if "wide" in voiceprints else "narrow")
@@ -292,7 +292,11 @@ class Store:
             speaker = self.get(name)
             self.forget_speech(speaker.id)
             db.execute("DELETE FROM avatars WHERE speaker = ?", (speaker.id,))
-            db.execute("DELETE FROM speakers WHERE id = ?", (speaker.id,))
+            # Writing the table anew wipes the copies that SQLite may have left of the name as it moved rows.
+            others = db.execute("SELECT * FROM speakers WHERE id != ?", (speaker.id,))
+            places, rows = ", ".join("?" * len(others.description)), others.fetchall()
+            db.execute("DELETE FROM speakers")
+            db.executemany(f"INSERT INTO speakers VALUES ({places})", rows)
             db.execute("UPDATE state SET revision = ?", (_revision(),))
             return speaker
 
