@@ -2,9 +2,11 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
-RUST := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
+PIP := $(BIN)/python -m pip install --quiet
+PLUGINS := $(wildcard plugins/*/)
+SOURCES := pyproject.toml Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: demo test lint wheel
+.PHONY: demo test lint check-install bench
 
 demo: .venv/installed
 	$(BIN)/spkengine demo
@@ -21,16 +23,24 @@ lint: .venv/installed-for-tests
 	cargo fmt --check
 	PYO3_PYTHON=$(abspath $(BIN)/python) cargo clippy --workspace --all-targets -- -D warnings
 
-wheel: .venv/installed-for-tests
-	$(BIN)/maturin build --release --out dist
+check-install: .venv/installed-for-tests
+	PATH="$(abspath $(BIN)):$$PATH" scripts/check_install.sh $(SOURCE)
+
+bench: .venv/installed-for-benches
+	$(BIN)/python benches/run.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml $(RUST) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+.venv/installed: $(SOURCES) | $(BIN)/python
+	@echo "Building and installing spkengine. The first time takes a few minutes."
+	$(PIP) --editable .
 	touch $@
 
-.venv/installed-for-tests: pyproject.toml $(RUST) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[test,lint]'
+.venv/installed-for-tests: $(SOURCES) $(addsuffix pyproject.toml,$(PLUGINS)) | $(BIN)/python
+	$(PIP) --editable '.[test,lint]' $(addprefix --editable ,$(PLUGINS))
 	touch $@ .venv/installed
+
+.venv/installed-for-benches: .venv/installed-for-tests
+	$(PIP) --editable '.[bench]'
+	touch $@
