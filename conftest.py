@@ -57,7 +57,7 @@ class Run:
 @pytest.fixture
 def cli(capsys):
     """Runs the command line in this process."""
-    from spkengine.cli import main
+    from spkengine.cli.app import main
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stop:

@@ -1,3 +1,3 @@
-from spkengine.cli import main
+from spkengine.cli import run
 
-main()
+run()

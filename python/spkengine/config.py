@@ -1,6 +1,5 @@
 """What a user can choose: the backend, its front end and how strictly to decide."""
 
-import tomllib
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -162,6 +161,8 @@ def _overlaid(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -201,7 +201,9 @@ def test_two_spellings_are_one_person(empty, first, second):
     assert len(empty.speakers()) == 1
 
 
-@pytest.mark.parametrize("name", ["x'); DROP TABLE speakers; --", "../../x", "می\u200cخواهم", "%", "[bold]x"])
+@pytest.mark.parametrize(
+    "name", ["x'); DROP TABLE speakers; --", "../../x", "\u0645\u06cc\u200c\u062e\u0648", "%", "[bold]x"]
+)
 def test_a_name_is_only_text(engine, name):
     engine.rename("john", name)
     assert engine.identify(probe("john")).name == name
