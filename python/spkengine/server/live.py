@@ -1,0 +1,94 @@
+"""Labelling a conversation while it goes on, over a WebSocket."""
+
+from contextlib import suppress
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from fastapi import APIRouter, Depends, Query, WebSocket, WebSocketDisconnect
+from fastapi.security.utils import get_authorization_scheme_param
+
+from spkengine.audio.source import Audio, check_length
+from spkengine.conversation.live import Conversation
+from spkengine.errors import ArgumentError, SpkEngineError
+from spkengine.results import Result, Turn
+from spkengine.server import queries
+from spkengine.server.refusals import Problem, Refusal
+from spkengine.server.routes import admit, service_of
+
+MOST_STREAMS = 64
+MESSAGE_BYTES = 1 << 20
+
+_BEARER = "bearer"
+_POLICY_VIOLATION = 1008
+
+router = APIRouter()
+
+
+class Update(Result):
+    """Sent whenever a turn begins or ends, and once more, `finished`, at the end."""
+
+    seconds: float
+    ended: list[Turn]
+    current: Turn | None
+    finished: bool = False
+
+
+async def _admitted(socket: WebSocket) -> str | None:
+    """The subprotocol to agree to. A browser can set no header, so it offers `bearer` and then the token."""
+    offered = socket.scope.get("subprotocols", [])
+    in_browser = len(offered) == 2 and offered[0] == _BEARER
+    scheme, token = (
+        offered if in_browser else get_authorization_scheme_param(socket.headers.get("authorization"))
+    )
+    admit(socket, token if scheme.lower() == _BEARER else None).require_full("listen")
+    return _BEARER if in_browser else None
+
+
+@router.websocket("/listen")
+async def listen(
+    socket: WebSocket,
+    protocol: Annotated[str | None, Depends(_admitted)],
+    asked: Annotated[queries.Listen, Query()],
+) -> None:
+    service = service_of(socket)
+    if service.streams >= MOST_STREAMS:
+        raise Refusal(429, f"{MOST_STREAMS} streams are open, which is the limit")
+    service.streams += 1
+    try:
+        conversation = await service.run(partial(service.engine.listen, **asked.choices()))
+        with suppress(WebSocketDisconnect):
+            await socket.accept(protocol)
+            try:
+                await _follow(socket, conversation, asked.rate)
+            except SpkEngineError as error:
+                await socket.send_text(Problem(error=str(Refusal.of(error))).to_json())
+                await socket.close(_POLICY_VIOLATION)
+    finally:
+        service.streams -= 1
+
+
+async def _follow(socket: WebSocket, conversation: Conversation, rate: int) -> None:
+    run, shown, odd = service_of(socket).run, None, b""
+    while (data := (message := await socket.receive()).get("bytes")) is not None:
+        data = odd + data  # A message may end in the middle of a sample.
+        samples = np.frombuffer(data, "<i2", len(data) // 2)
+        odd = data[samples.nbytes :]
+        ended = await run(partial(conversation.feed, Audio(samples, rate)))
+        check_length(conversation.seconds)
+        current = conversation.current
+        speaking = (current.start, current.name) if current else None
+        if ended or speaking != shown:
+            shown = speaking
+            await socket.send_text(
+                Update(seconds=conversation.seconds, ended=ended, current=current).to_json()
+            )
+    if message["type"] == "websocket.disconnect":
+        return
+    if message["text"] != "end":
+        raise ArgumentError("send samples as binary messages, and then the text `end`")
+    ended = await run(conversation.finish)
+    await socket.send_text(
+        Update(seconds=conversation.seconds, ended=ended, current=None, finished=True).to_json()
+    )
+    await socket.close()

@@ -1,0 +1,122 @@
+"""The calls over HTTP. Their docstrings are the OpenAPI document's descriptions."""
+
+from functools import partial
+from typing import Annotated, Any, Literal
+from urllib.parse import unquote_to_bytes
+
+from fastapi import APIRouter, Depends, Query, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.requests import HTTPConnection
+
+from spkengine.results import Enrollment, Identification, Result, Speaker, Turn, Verification
+from spkengine.server import queries
+from spkengine.server.access import Caller
+from spkengine.server.refusals import Refusal, documented
+from spkengine.server.service import Service
+
+router = APIRouter()
+
+_GUARDED = (400, 401, 403, 422, 503)
+_RECORDING = {
+    "required": True,
+    "description": "The bytes of an audio or video file, in any format that FFmpeg decodes.",
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+}
+
+
+class Health(Result):
+    status: Literal["ok"] = "ok"
+
+
+def service_of(connection: HTTPConnection) -> Service:
+    service: Service = connection.app.state.service
+    return service
+
+
+def admit(connection: HTTPConnection, token: str | None) -> Caller:
+    caller, query = service_of(connection).tokens.caller(token), connection.scope["query_string"]
+    try:
+        unquote_to_bytes(query.decode("ascii")).decode()
+    except UnicodeDecodeError:  # It would otherwise be read as some other name.
+        raise Refusal(400, "the query must be percent-encoded UTF-8") from None
+    return caller
+
+
+async def _any_caller(
+    request: Request,
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))],
+) -> Caller:
+    return admit(request, bearer.credentials if bearer else None)
+
+
+AnyCaller = Annotated[Caller, Depends(_any_caller)]
+
+
+async def _full_caller(caller: AnyCaller) -> Caller:
+    caller.require_full("do anything but verify")
+    return caller
+
+
+FullCaller = Annotated[Caller, Depends(_full_caller)]
+
+
+def _upload(*statuses: int) -> dict[str, Any]:
+    refusals = documented(*sorted({*_GUARDED, 408, 413, 415, *statuses}))
+    return {"responses": refusals, "openapi_extra": {"requestBody": _RECORDING}}
+
+
+@router.post("/enroll", **_upload(409))
+async def enroll(
+    request: Request, caller: FullCaller, asked: Annotated[queries.Enroll, Query()]
+) -> Enrollment:
+    """Add a recording to a person, who may be new."""
+    service = service_of(request)
+    return await service.hear(request, caller, asked, partial(service.engine.enroll, asked.name))
+
+
+@router.post("/verify", **_upload(404, 429))
+async def verify(
+    request: Request, caller: AnyCaller, asked: Annotated[queries.Verify, Query()]
+) -> Verification:
+    """Decide whether it is this person who speaks. A rejected claim is also a 200: read `accepted`.
+
+    A verify-only token gets no score or threshold, cannot choose either, and gets `reject` for an unknown name.
+    """
+    return await service_of(request).verify(request, caller, asked)
+
+
+@router.post("/identify", **_upload(404))
+async def identify(
+    request: Request, caller: FullCaller, asked: Annotated[queries.Identify, Query()]
+) -> Identification:
+    """Say who speaks, with the best candidates."""
+    service = service_of(request)
+    return await service.hear(request, caller, asked, service.engine.identify)
+
+
+@router.post("/label", **_upload(404))
+async def label(request: Request, caller: FullCaller, asked: Annotated[queries.Label, Query()]) -> list[Turn]:
+    """Say who speaks when. A stranger's turn has no name."""
+    service = service_of(request)
+    return await service.hear(request, caller, asked, service.engine.label)
+
+
+@router.get("/speakers", responses=documented(*_GUARDED))
+async def speakers(request: Request, caller: FullCaller) -> list[Speaker]:
+    """List everyone, in order of name."""
+    service = service_of(request)
+    return await service.run(service.engine.speakers)
+
+
+@router.delete("/speakers", responses=documented(404, *_GUARDED))
+async def remove(request: Request, caller: FullCaller, asked: Annotated[queries.Named, Query()]) -> Speaker:
+    """Erase one person from the store."""
+    service = service_of(request)
+    return await service.run(partial(service.engine.remove, asked.name))
+
+
+@router.get("/health", responses=documented(503))
+def health(request: Request) -> Health:
+    """Say that the server is up and can read its store. This alone needs no token."""
+    _ = service_of(request).engine.revision
+    return Health()

@@ -1,0 +1,153 @@
+import http.client
+import json
+import re
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from spkengine import Audio
+from spkengine.server import uploads
+from voices import SAMPLES, clip, encoded, passage, probe, probe_file, silence
+
+JOHN = probe_file("john").read_bytes()
+GUARDED = [
+    "POST /enroll",
+    "POST /verify",
+    "POST /identify",
+    "POST /label",
+    "GET /speakers",
+    "DELETE /speakers",
+]
+
+
+def as_json(results):
+    return [json.loads(result.to_json()) for result in results]
+
+
+def test_answers_are_pythons_own(served, engine):
+    def post(path, body=JOHN):
+        return served.full.post(path, content=body).raise_for_status().json()
+
+    meeting = (SAMPLES / "conversation.opus").read_bytes()
+    stereo = encoded(Audio(np.hstack([probe("john", 0, 3).samples, probe("cori", 0, 3).samples]), 16_000))
+    assert [
+        post("/verify?name=JOHN"),
+        post("/verify?name=cori&threshold=-99"),
+        post("/identify?top=1&false_accept_rate=0.05"),
+        post("/identify?among=cori&closed_set=true"),
+        post("/identify?channel=1", stereo),
+    ] == as_json(
+        [
+            engine.verify("john", JOHN),
+            engine.verify("cori", JOHN, threshold=-99),
+            engine.identify(JOHN, top=1, false_accept_rate=0.05),
+            engine.identify(JOHN, among=["cori"], closed_set=True),
+            engine.identify(stereo, channel=1),
+        ]
+    )
+    assert post("/label", meeting) == as_json(engine.label(meeting)) != []
+    assert served.full.get("/speakers").json() == as_json(engine.speakers())
+
+
+def test_any_text_is_a_name(served, engine):
+    for name in ["..", "a/b", "a%2Fb", "../speakers", "?x=1&y#z", "a+b c", "Zoë 李", "<b>'\"", "/etc/passwd"]:
+        asked = {"params": {"name": name}}
+        assert served.full.post("/enroll", content=JOHN, **asked).json()["name"] == name
+        assert engine.speaker(name).clips == 1
+        assert served.full.post("/verify", content=JOHN, **asked).json()["name"] == name
+        assert served.full.delete("/speakers", **asked).json()["name"] == name
+    assert len(engine.speakers()) == 2
+
+
+def test_a_clip_counts_once_whichever_way_it_came(served, engine):
+    assert engine.enroll("john", JOHN).added_seconds > 0
+    assert served.full.post("/enroll?name=john", content=JOHN).json()["added_seconds"] == 0
+
+
+def test_every_call_needs_its_token(served):
+    for method, path in map(str.split, GUARDED):
+        path += "?name=john"
+        for headers in ({}, {"Authorization": "Bearer ful"}, {"Authorization": "Basic full"}):
+            reply = served.nobody.request(method, path, content=JOHN, headers=headers)
+            assert (reply.status_code, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
+        assert served.door.request(method, path, content=JOHN).status_code == (
+            200 if "verify" in path else 403
+        )
+    paths = served.nobody.get("/openapi.json").json()["paths"]
+    assert {f"{method.upper()} {path}" for path in paths for method in paths[path]} == {
+        *GUARDED,
+        "GET /health",
+    }
+    assert served.nobody.get("/health").json() == {"status": "ok"}
+
+
+def test_bad_input_gets_its_cause(served, tmp_path):
+    for path, body, status, cause in [
+        ("/verify?name=jon", JOHN, 404, "did you mean 'john'"),
+        ("/verify", JOHN, 422, "name: Field required"),
+        ("/verify?name=%00", JOHN, 422, "control character"),
+        ("/verify?name=%FF", JOHN, 400, "UTF-8"),
+        ("/verify?name=john&treshold=9", JOHN, 422, "treshold"),
+        ("/verify?name=john&threshold=nan", JOHN, 422, "finite"),
+        ("/verify?name=john&threshold=1&false_accept_rate=0.1", JOHN, 422, "only one"),
+        ("/verify?name=john&channel=1", JOHN, 422, "no channel 1"),
+        ("/verify?name=john", b"", 422, "empty"),
+        ("/verify?name=john", bytes(probe_file("john")), 422, "not audio"),
+        ("/identify", f"#EXTM3U\n#EXTINF:5,\n{probe_file('john')}\n".encode(), 422, "cannot read"),
+        ("/identify?among=nobody", JOHN, 404, "nobody"),
+        ("/label?false_accept_rate=1e-30", JOHN, 422, "calibration"),
+        ("/enroll?name=ada", encoded(silence(2)), 422, "no speech"),
+        ("/enroll?name=john", encoded(passage("cori")), 409, "somebody else"),
+        ("/nowhere", JOHN, 404, "/docs"),
+    ]:
+        reply = served.full.post(path, content=body)
+        assert (reply.status_code, cause in reply.json()["error"]) == (status, True), (path, reply.text)
+    assert served.full.post("/identify", files={"audio": JOHN}).status_code == 415
+
+
+def test_a_broken_store_is_not_blamed_on_the_caller_nor_named(served, engine, caplog):
+    engine.close()
+    for reply in (served.nobody.get("/health"), served.door.post("/verify?name=john", content=JOHN)):
+        assert reply.status_code == 503
+        assert engine.path.name not in reply.text
+    assert engine.path.name in caplog.text
+
+
+def test_headers_alone_get_a_body_refused(serve):
+    served = serve(max_megabytes=0.1)
+    for token, status in [("full", 413), ("wrong", 401)]:
+        connection = http.client.HTTPConnection(served.url.removeprefix("http://"), timeout=30)
+        connection.request(
+            "POST", "/identify", headers={"Content-Length": "100001", "Authorization": f"Bearer {token}"}
+        )
+        assert connection.getresponse().status == status
+        connection.close()
+    undeclared = (bytes(10_000) for _ in range(11))
+    assert "0.1 MB" in served.full.post("/identify", content=undeclared).json()["error"]
+
+
+def test_a_small_file_is_not_unpacked_past_the_limit(serve):
+    served, half_an_hour = serve(max_seconds=10), encoded(clip(np.zeros(1_800 * 16_000, np.int16)), "FLAC")
+    assert len(half_an_hour) < 200_000
+    assert served.full.post("/label", content=encoded(passage("john", 0, 10))).status_code == 200
+    tracemalloc.start()
+    reply = served.full.post("/label", content=half_an_hour)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (reply.status_code, "10 s" in reply.text) == (413, True)
+    assert peak < 10e6  # All of it is 115 MB.
+
+
+@pytest.mark.parametrize(("limit", "status"), [("UPLOAD_SECONDS", 408), ("DECODE_CPU_SECONDS", 413)])
+def test_one_upload_cannot_hold_the_server_for_ever(served, monkeypatch, limit, status):
+    monkeypatch.setattr(uploads, limit, -1)
+    assert served.full.post("/identify", content=encoded(passage("john"))).status_code == status
+
+
+def test_the_docs_page_loads_only_from_the_server(served):
+    page = served.nobody.get("/docs").text
+    assert "://" not in page
+    assert '"validatorUrl": null' in page
+    linked = re.findall(r'(?:src|href)="([^"]+)"', page)
+    assert [served.nobody.get(path).status_code for path in linked] == [200] * 3

@@ -1,0 +1,121 @@
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import ssl
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from voices import ROOT, SAMPLES, passage_file, probe_file
+
+
+@contextmanager
+def serving(*arguments, **settings):
+    """What the command says up to its address."""
+    command = [sys.executable, "-m", "spkengine", "serve", "--port", "0", *arguments]
+    environment = os.environ | {"SPKENGINE_TOKEN": "", "SPKENGINE_VERIFY_TOKEN": ""} | settings
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            said = ""
+            while "Serving" not in said and (line := server.stdout.readline()):
+                said += line
+            yield said
+            server.send_signal(signal.SIGINT)
+            assert (server.communicate(timeout=30), server.returncode) == (("", ""), 0)
+        finally:
+            server.kill()
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+def test_the_docs_examples_run(tmp_path):
+    def run(language, *program):
+        (code,) = re.findall(
+            rf"^```{language}\n(.*?)^```", (ROOT / "docs/server.md").read_text("utf-8"), re.S | re.M
+        )
+        settings = os.environ | {"URL": url, "TOKEN": token, "no_proxy": "127.0.0.1"}
+        return subprocess.check_output([*program, code], cwd=tmp_path, env=settings, text=True, timeout=60)
+
+    for file in (passage_file("john"), probe_file("john"), SAMPLES / "conversation.opus"):
+        shutil.copy(file, tmp_path)
+    (tmp_path / ".curlrc").write_text('write-out = "\\n"\nfail\n')
+    with serving() as said, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CURL_HOME", str(tmp_path))
+        token, url = re.match(r"Token: (\S{40,})\nServing on (http://127.0.0.1:\d+) ", said).groups()
+        health, enrolled, claim, who, turns, people, removed = map(
+            json.loads, run("sh", "sh", "-ec").splitlines()
+        )
+        live = run("python", sys.executable, "-c")
+    assert (health["status"], enrolled["ready"], claim["accepted"]) == ("ok", True, True)
+    assert who["name"] == people[0]["name"] == removed["name"] == "john"
+    assert {turn["name"] for turn in turns} == {"john", None}
+    assert set(live.split()[2::3]) == {"None"}  # John has been removed.
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_tls_with_tokens_from_the_environment(tmp_path, store):
+    cert, key, full, door = tmp_path / "cert.pem", tmp_path / "key.pem", "f" * 20, "d" * 20
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        ["openssl", *request.split(), "-out", cert, "-keyout", key], check=True, capture_output=True
+    )
+    arguments = "--store", store, "--tls-cert", cert, "--tls-key", key, "--false-accept-rate", "0.02"
+    with (
+        serving(*arguments, SPKENGINE_TOKEN=full, SPKENGINE_VERIFY_TOKEN=f"{'e' * 20}, {door}") as said,
+        httpx.Client(verify=ssl.create_default_context(cafile=cert), trust_env=False) as client,
+    ):
+        url = re.match(r"Serving on (https\S+)", said)[1]
+        answers = [
+            client.post(
+                f"{url}/verify?name=john",
+                content=probe_file("john").read_bytes(),
+                headers={"Authorization": f"Bearer {token}"},
+            ).json()
+            for token in (full, door)
+        ]
+    assert [(answer["accepted"], answer["false_accept_rate"]) for answer in answers] == [
+        (True, 0.02),
+        (True, None),
+    ]
+
+
+def test_a_server_that_cannot_start_says_why(cli, store, monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # The command sets it, which must not outlast the test.
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+
+        def cause(*arguments):
+            run = cli("serve", "--store", store, "--port", taken.getsockname()[1], *arguments)
+            assert run.code == 2
+            return run.err
+
+        assert "already in use" in cause()
+        assert "TLS certificate" in cause("--tls-cert", store)
+        assert "--tls-cert" in cause("--tls-key", store)
+        assert "max_seconds" in cause("--max-seconds", 0)
+        monkeypatch.setenv("SPKENGINE_TOKEN", "same")
+        monkeypatch.setenv("SPKENGINE_VERIFY_TOKEN", "same")
+        assert "given twice" in cause()
+
+
+def test_a_plain_install_works_and_says_what_to_add(store):
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys(["fastapi", "starlette", "uvicorn", "dask", "distributed"]))
+from spkengine.cli.app import main
+identify = ["identify", {str(probe_file("john"))!r}]
+for arguments in (identify, ["serve"], [*identify, "--scheduler", "tcp://127.0.0.1:0"]):
+    try:
+        main([*arguments, "--store", {str(store)!r}])
+    except SystemExit as stop:
+        print("exit", stop.code)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert re.findall(r"exit (\d)", done.stdout) == ["0", "2", "2"]
+    assert re.findall(r"pip install 'spkengine\[(\w+)\]'", done.stderr) == ["server", "cluster"]
