@@ -2,10 +2,10 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from spkengine import kernels
 
@@ -37,7 +37,13 @@ def checkpoint() -> None:
         raise Cancelled
 
 
-def parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+class Mapper(Protocol):
+    """`parallel`, or its like on a cluster, to which `work`, the items and the results must then be pickled."""
+
+    def __call__(self, work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]: ...
+
+
+def parallel(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
     """`map` on all threads: in order, and only a few items ahead of the reader."""
     stop, threads = threading.Event(), kernels.threads()
 
@@ -64,11 +70,13 @@ def parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             stop.set()
 
 
-def tracked(work: Callable[[T], R], items: Sequence[T], stage: str, progress: Progress | None) -> Iterator[R]:
+def tracked(
+    work: Callable[[T], R], items: Sequence[T], stage: str, progress: Progress | None, run: Mapper = parallel
+) -> Iterator[R]:
     """`parallel`, reporting each finished item as a step of `stage`."""
     if progress:
         progress(stage, 0, len(items))
-    for done, result in enumerate(parallel(work, items), 1):
+    for done, result in enumerate(run(work, items), 1):
         if progress:
             progress(stage, done, len(items))
         yield result

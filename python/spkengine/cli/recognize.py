@@ -1,5 +1,6 @@
 """The commands that decide who speaks."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,15 @@ from spkengine.cli import options as o
 from spkengine.cli import output
 
 _EXIT_CODES = {"accept": 0, "reject": 1, "inconclusive": 3}
+
+Scheduler = Annotated[
+    str | None,
+    Option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Spread the work over this Dask cluster, which reads the files.",
+    ),
+]
 
 
 def verify(
@@ -38,6 +48,9 @@ def identify(
     false_accept_rate: o.Rate = None,
     threshold: o.Threshold = None,
     channel: o.Channel = None,
+    out: Annotated[Path | None, Option(help="Write the results to this .jsonl file as they come.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Pass over the files that --out already has.")] = False,
+    scheduler: Scheduler = None,
     store: o.Store = None,
     config: o.ConfigFile = None,
     as_json: o.Json = False,
@@ -45,7 +58,7 @@ def identify(
     """Say who speaks in each recording. A bad file is reported, the rest go on, and the exit code is 2."""
     from spkengine.audio import recordings
 
-    failed = False
+    counts: Counter[str] = Counter()
     with o.open_engine(store, config) as engine:
         for result in engine.identify_each(
             recordings(files),
@@ -55,13 +68,18 @@ def identify(
             false_accept_rate=false_accept_rate,
             threshold=threshold,
             channel=channel,
+            client=scheduler,
+            out=out,
+            resume=resume,
         ):
+            counts["unreadable" if result.error else result.decision] += 1
             if result.error:
-                failed = True
                 output.report_error(result.error)
             if as_json:
                 output.say_json(result)
-            elif not result.error:
+            elif not result.error and not out:
                 output.show_decision(result, subject=result.source)
-    if failed:
+    if out and not as_json:
+        output.say(f"Wrote {out}: {', '.join(f'{count:,} {kind}' for kind, count in counts.most_common())}")
+    if counts["unreadable"]:
         raise Exit(output.ERROR)

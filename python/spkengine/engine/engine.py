@@ -11,15 +11,17 @@ from spkengine.arrays import SAMPLE_RATE, Samples
 from spkengine.audio import Audio, AudioInput, blocks, describe, is_single, recordings, speaker_folders
 from spkengine.config import StrPath
 from spkengine.conversation.cast import Cast
-from spkengine.engine import decisions, inspection
+from spkengine.engine import batch, decisions, inspection
 from spkengine.engine.management import Management
+from spkengine.engine.snapshot import Snapshot
 from spkengine.errors import ArgumentError, AudioError, EnrollmentError
-from spkengine.jobs import Progress, parallel, tracked
+from spkengine.jobs import Progress, tracked
 from spkengine.pipeline.bands import BANDS, Band
 from spkengine.pipeline.pieces import band_of
 from spkengine.results import Enrollment, Identification, Turn, Verification
 
 if TYPE_CHECKING:
+    from spkengine.cluster import Cluster
     from spkengine.conversation.live import Conversation
     from spkengine.conversation.rolling import SpeechMeter
 
@@ -103,20 +105,32 @@ class Engine(Management):
         lineup = self._roster.lineup(band_of(pieces), _names(among))
         return decisions.identify(lineup, pieces, policy, top, _file_name(audio))
 
-    def identify_each(self, audio: Iterable[AudioInput], **choices: Any) -> Iterator[Identification]:
-        """`identify_many`, giving each result as soon as it and those before it are there."""
-        choices["among"] = _names(choices.get("among"))
+    def identify_each(
+        self,
+        audio: Iterable[AudioInput],
+        *,
+        client: "Cluster | None" = None,
+        out: StrPath | None = None,
+        resume: bool = False,
+        **choices: Any,
+    ) -> Iterator[Identification]:
+        """`identify_many`, giving each result as soon as it and those before it are there.
 
-        def one(clip: AudioInput) -> Identification:
-            try:
-                return self.identify(clip, **choices)
-            except AudioError as error:
-                failure = str(error)
-                return Identification(
-                    decision="inconclusive", reason=failure, error=failure, source=_file_name(clip)
-                )
-
-        return parallel(one, recordings(audio) if is_single(audio) else audio)
+        Args:
+            client: A Dask client or a scheduler's address, whose workers read the files.
+            out: A file to which each result is added as a line of JSON.
+            resume: Take the results that `out` already has from there.
+        """
+        if resume and out is None:
+            raise ArgumentError("to resume needs the file of results: give --out (out=)")
+        question = batch.Question.of(self.config, **choices | {"among": _names(choices.get("among"))})
+        roster = (
+            self._roster
+            if client is None
+            else Snapshot.of(self._store, self._roster, self._registry, question.among)
+        )
+        clips = recordings(audio) if is_single(audio) else audio
+        return batch.identify_each(question, roster, clips, client, out, resume)
 
     def identify_many(self, audio: Iterable[AudioInput], **choices: Any) -> list[Identification]:
         """`identify` in parallel: one result per input, in order. One that cannot be read has an `error`."""
