@@ -91,6 +91,12 @@ def test_a_wav_whose_length_was_never_filled_in_is_whole(size):
     assert np.array_equal(audio.read(wav[:4] + unknown + wav[8:40] + unknown + wav[44:]), audio.read(wav))
 
 
+def test_an_unknown_codec_is_named():
+    wav = encoded(probe("john"))
+    with pytest.raises(AudioError, match="codec"):
+        audio.read(wav[:20] + b"\x01T" + wav[22:])
+
+
 def test_paths_bytes_files_and_pipes_read_alike(tmp_path):
     wav = encoded(resampled(probe("john"), 22_050))
     (tmp_path / "http:%d.wav").write_bytes(wav)

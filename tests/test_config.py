@@ -57,6 +57,7 @@ def test_the_classic_preset_is_15_mfcc_and_23_lpc_with_a_gmm_32(key):
         ("backnd = 'gmm'", "'backnd' is not an option"),
         ("backend = gmm", "not valid TOML.*line 1"),
         ("false_accept_rate = 5", "false_accept_rate.*less than 1"),
+        ("backend = ''", "backend"),
         ("preset = 'modern'", "there are: classic"),
     ],
 )
@@ -64,3 +65,8 @@ def test_a_fault_is_named_with_its_file(file, text, message):
     file.write_text(text)
     with pytest.raises(ConfigError, match=rf"voices\.toml.*{message}"):
         Config.load(file)
+
+
+def test_a_tilde_need_not_name_a_user(file):
+    file.write_text("model = '~#/m'")
+    assert Config.load(file).model == file.parent / "~#/m"

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from spkengine.errors import ConfigError
+from spkengine.files import user_path
 
 DEFAULT_BACKEND = "gmm-ubm"
 GATE = "gate"
@@ -91,7 +92,7 @@ class Config(Options):
     `None` means the store's own choice or, for a new store, the backend's.
     """
 
-    backend: str | None = None
+    backend: str | None = Field(None, min_length=1)
     options: dict[str, Any] | None = Field(None, description="Checked by the backend's own config")
     model: Path | None = Field(None, description="A file made by `train` or `calibrate`")
 
@@ -172,5 +173,5 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}") from None
     if isinstance(values.get("model"), str):
-        values["model"] = path.parent / Path(values["model"]).expanduser()
+        values["model"] = path.parent / user_path(values["model"])
     return values

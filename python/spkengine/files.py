@@ -1,9 +1,14 @@
-"""Writing a file that holds voices: whole or not at all, and for its owner alone."""
+"""Users' paths, and writing a file that holds voices: whole or not at all, and for its owner alone."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` for the home folder. Unlike `Path.expanduser`, it leaves a name such as `~draft.db` as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 @contextmanager

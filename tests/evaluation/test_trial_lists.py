@@ -26,6 +26,7 @@ def read(tmp_path):
         "1\ta/1.wav\ta/2.wav\r0\ta/1.wav\tb/1.wav\r",
         "# mine\n  1   a/1.wav\ta/2.wav  # the same\n0\xa0a/1.wav b/1.wav \n",
         'My trials;;\nlabel;first;second\n1;"a/1.wav";"a/2.wav"\n;;\n0;a/1.wav;b/1.wav;\n',
+        "label,test,enrol,note\n1,a/2.wav,a/1.wav,checked\n0,b/1.wav,a/1.wav\n",
         "enrol,test,same\na/1.wav, a/2.wav, TRUE\na/1.wav, b/1.wav, FALSE\n",
     ],
 )
@@ -52,6 +53,7 @@ def test_kaldi_ids_are_looked_up(read, tmp_path):
     ("text", "message"),
     [
         ("", "no trials"),
+        ("#REF!,a/1.wav,a/2.wav\n1,a/1.wav,a/2.wav", "line 1"),
         ("1 a/1.wav a/3.wav", r"line 1: there is no recording 'a/3\.wav'"),
         ("1 a/1.wav a/2.wav\n1 a/1.wav", "line 2"),
         ("2 a/1.wav a/2.wav\n1 a/1.wav a/2.wav", "line 1"),

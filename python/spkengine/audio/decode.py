@@ -67,6 +67,8 @@ def _decode_file(file: IO[bytes], live: bool) -> Iterator[Block]:
 def _frames(container: InputContainer, declared: float, missing: float) -> Iterator[av.AudioFrame]:
     """Players step over a stray tag or a bad packet, as where two files were joined, and so does this."""
     stream, packets, bad, seconds, last = container.streams.audio[0], 0, 0, 0.0, None
+    if stream.codec_context is None:
+        raise AudioError("its sound is in a codec that FFmpeg does not know")
     stream.codec_context.thread_count = 1
     for packet in container.demux(stream):
         packets += 1

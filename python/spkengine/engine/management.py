@@ -12,6 +12,7 @@ from spkengine.engine.noise import room_noise
 from spkengine.engine.opened import Opened
 from spkengine.engine.profiles import KEEP, Keep
 from spkengine.engine.rebuild import rebuild
+from spkengine.files import user_path
 from spkengine.jobs import Progress
 from spkengine.model.choose import choose_model
 from spkengine.model.file import Model
@@ -122,7 +123,7 @@ class Management(Opened):
 
     def backup(self, path: StrPath) -> None:
         """Copy the store, as it is at one moment, to a new file that its owner alone can read."""
-        backup.back_up(self._store, Path(path).expanduser())
+        backup.back_up(self._store, user_path(path))
 
     def restore(self, path: StrPath) -> None:
         """Replace all that the store holds with a backup. Other engines on the store follow at once."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from spkengine.config import Config, StrPath
 from spkengine.engine.enrollment import Enroller
@@ -15,9 +15,6 @@ from spkengine.model.recipe import Recipe
 from spkengine.plugin.contracts import Plugin
 from spkengine.plugin.registry import Registry
 from spkengine.store import Store
-
-if TYPE_CHECKING:
-    pass
 
 
 class Opened:

@@ -2,12 +2,12 @@
 
 import io
 from enum import Enum
-from pathlib import Path
 from typing import Literal
 
 from spkengine import limits, names
 from spkengine.config import StrPath
 from spkengine.errors import ArgumentError
+from spkengine.files import user_path
 
 AVATAR_PIXELS = 256
 
@@ -39,7 +39,7 @@ def avatar_png(image: StrPath | bytes | None) -> bytes | None:
 
     try:
         if not isinstance(image, bytes):
-            with Path(image).expanduser().open("rb") as file:
+            with user_path(image).open("rb") as file:
                 image = file.read(limits.MAX_AVATAR_BYTES + 1)
         if len(image) > limits.MAX_AVATAR_BYTES:
             raise ArgumentError(f"an avatar's file has at most {limits.MAX_AVATAR_BYTES // 10**6} MB")

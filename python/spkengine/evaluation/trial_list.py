@@ -15,6 +15,7 @@ from spkengine.errors import TrialsError
 _LABELS = dict.fromkeys(("1", "1.0", "target", "tgt", "true", "yes", "same"), True) | dict.fromkeys(
     ("0", "0.0", "nontarget", "non-target", "imp", "impostor", "false", "no", "different"), False
 )
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # But not a spreadsheet's #REF! or #N/A.
 _FORMS = "`1 a.wav b.wav` (0 for different people) or `a b target` (or nontarget)"
 
 
@@ -27,9 +28,10 @@ class Trial(NamedTuple):
 def read_trials(path: Path, root: Path | None = None) -> list[Trial]:
     """Recordings are paths below `root`, by default the list's folder, or ids from a `wav.scp` in it."""
     index, trials = _Index(root or path.parent), []
+    probe_first = False
     rows = list(_rows(path))
     # With ids such as 0 and 1 both ends of a row can read as labels, so all rows together decide.
-    labelled = [[len(fields) == 3 and fields[end].lower() in _LABELS for _, fields in rows] for end in (0, 2)]
+    labelled = [[len(fields) >= 3 and fields[end].lower() in _LABELS for _, fields in rows] for end in (0, 2)]
     end = 0 if sum(labelled[0]) > sum(labelled[1]) else 2
     for (number, fields), is_trial in zip(rows, labelled[end // 2], strict=True):
         where = f"{path}, line {number}"
@@ -38,9 +40,12 @@ def read_trials(path: Path, root: Path | None = None) -> list[Trial]:
             and not any(map(index.find, fields))
             and (not is_trial or "same" in map(str.lower, fields))
         ):
-            continue  # A title or a header, in which a column may be called "same".
+            # A title or a header, in which a column may be called "same".
+            probe_first = len(fields) >= 3 and fields[end == 0].lower().startswith(("test", "probe"))
+            continue
         if is_trial:
             target = _LABELS[fields.pop(end).lower()]
+            fields = fields[1::-1] if probe_first else fields
             trials.append(Trial(index.enrolment(fields[0], where), index.recording(fields[1], where), target))
         else:
             raise TrialsError(f"{where}: {' '.join(fields)!r} is not a trial, which is written {_FORMS}")
@@ -57,7 +62,7 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
     except UnicodeDecodeError:
         raise TrialsError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     for number, line in enumerate(text.split("\n"), 1):
-        if (line := line.replace("\xa0", " ").strip(" \t\ufeff\x1a")) and not line.startswith("#"):
+        if (line := line.replace("\xa0", " ").strip(" \t\ufeff\x1a")) and not _COMMENT.match(line):
             yield number, line
 
 
@@ -70,13 +75,12 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
         except csv.Error as error:
             raise TrialsError(f"{path}, line {number}: {error}") from None
         if all(readings):  # A row of empty cells has no fields by its own delimiter.
-            yield number, next((fields for fields in readings if len(fields) == 3), max(readings, key=len))
+            yield number, next((fields for fields in readings if len(fields) >= 3), max(readings, key=len))
 
 
 def _fields(line: str, delimiter: str) -> list[str]:
     cells = (cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-    fields = [cell for cell in cells if cell]
-    return fields[:3] if len(fields) > 3 and fields[3].startswith("#") else fields
+    return [cell for cell in cells if cell]
 
 
 @dataclass

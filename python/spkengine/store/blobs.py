@@ -25,7 +25,8 @@ def write_samples(samples: Samples) -> bytes:
     import soundfile
 
     flac = io.BytesIO()
-    soundfile.write(flac, samples, SAMPLE_RATE, "PCM_16", format="FLAC", compression_level=0)
+    whole = np.rint(samples * np.float32(32_767)).astype(np.int16)  # NumPy rounds faster than libsndfile.
+    soundfile.write(flac, whole, SAMPLE_RATE, format="FLAC", compression_level=0.4)
     return flac.getvalue()
 
 

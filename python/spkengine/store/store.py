@@ -13,6 +13,7 @@ from spkengine import names
 from spkengine.arrays import Samples
 from spkengine.config import StrPath
 from spkengine.errors import ArgumentError, StoreError
+from spkengine.files import user_path
 from spkengine.model.file import Model
 from spkengine.model.lineup import Member
 from spkengine.model.recipe import Recipe
@@ -71,7 +72,7 @@ class Store:
     @classmethod
     def open(cls, path: StrPath, first_model: Callable[[], tuple[Model, bool]] | None) -> Self:
         """Open a store. A missing one is made with `first_model`, which also says whether the model is shipped."""
-        store = cls(Path(path).expanduser().absolute())
+        store = cls(user_path(path).absolute())
         try:
             if store.path.is_dir():
                 raise StoreError(f"{path} is a folder, not a store")
