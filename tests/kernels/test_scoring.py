@@ -17,6 +17,9 @@ def test_gmm_gallery(rng, count):
     scores = kernels.GmmGallery(gmms).score(frames)
     assert_allclose(scores, [oracles.posteriors(gmm, frames)[1].mean() for gmm in gmms], rtol=1e-5)
     assert_array_equal(scores, [kernels.GmmGallery([gmm]).score(frames)[0] for gmm in gmms])
+    assert_array_equal(
+        kernels.GmmGallery(gmms).log_likelihood(frames), [gmm.log_likelihood(frames) for gmm in gmms]
+    )
     assert kernels.GmmGallery([]).score(frames).shape == (0,)
 
 

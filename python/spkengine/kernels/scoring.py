@@ -31,6 +31,10 @@ class GmmGallery:
         """The mean log-likelihood of `frames` (frames, dims) under each mixture: (speakers,)."""
         return self._packed.score(matrix("frames", frames))
 
+    def log_likelihood(self, frames: ArrayLike) -> Floats:
+        """The log-density of each of `frames` (frames, dims) under each mixture: (speakers, frames)."""
+        return self._packed.log_likelihood(matrix("frames", frames))
+
 
 class CodebookGallery:
     """One codebook (centroids, dims) per speaker. They may differ in centroids."""

@@ -23,6 +23,11 @@ impl GmmGallery {
         let frames = frames.as_array();
         computed(py, || gmm::score(&self.0, Frames::new("frames", frames)?))
     }
+
+    fn log_likelihood<'py>(&self, py: Python<'py>, frames: Matrix) -> PyResult<Output<'py>> {
+        let frames = frames.as_array();
+        computed(py, || gmm::log_likelihoods(&self.0, Frames::new("frames", frames)?))
+    }
 }
 
 #[pyclass(frozen)]

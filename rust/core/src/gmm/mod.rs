@@ -93,3 +93,15 @@ pub fn score<G: Borrow<Gmm> + Sync>(gmms: &[G], frames: Frames) -> Result<Array1
         gmm.borrow().density().log_likelihood(frames, scores)
     })
 }
+
+/// The log-density of each frame under each mixture: (mixtures, frames).
+pub fn log_likelihoods<G: Borrow<Gmm> + Sync>(gmms: &[G], frames: Frames) -> Result<Array2<f32>> {
+    let cost = gmms.iter().map(|gmm| gmm.borrow().frame_cost()).max().unwrap_or(0);
+    let mut scores = Array2::zeros((gmms.len(), frames.len()));
+    let rows = scores.as_slice_mut().expect("a new array is contiguous").chunks_mut(frames.len().max(1));
+    parallel::for_each(gmms.iter().zip(rows), cost * frames.len(), |(gmm, scores)| {
+        frames.expect_dims(gmm.borrow().means.ncols())?;
+        gmm.borrow().density().log_likelihood(frames, scores)
+    })?;
+    Ok(scores)
+}
