@@ -22,16 +22,16 @@ def declared_seconds(container: InputContainer) -> float:
 
     One that is past the limit is refused here, before anything is decoded.
     """
-    stream = container.streams.audio[0]
+    stream, size = container.streams.audio[0], container.size or 0
     if stream.duration and stream.time_base:
         seconds = float(stream.duration * stream.time_base)
     else:  # A video may outlast its sound.
         seconds = (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
-    if container.format.name not in _GUESSED and container.size > 0:
+    if container.format.name not in _GUESSED and size > 0:
         check_length(seconds)
     if container.format.name in _SIZED:
         return 0
-    if container.format.name in _GUESSED and 8 * container.size >= 0.95 * seconds * (stream.bit_rate or 0):
+    if container.format.name in _GUESSED and 8 * size >= 0.95 * seconds * (stream.bit_rate or 0):
         return 0
     return seconds
 

@@ -11,6 +11,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from spkengine.audio.folders import SUFFIXES, is_hidden
+from spkengine.files import user_path
 from spkengine.tui import theme
 from spkengine.tui.dialogs.dialog import Dialog
 from spkengine.tui.text import count, fit, line, muted
@@ -92,7 +93,7 @@ class FilePicker(Dialog[list[Path]]):
         head, part = (typed, "") if os.path.basename(typed) in ("..", "~") else os.path.split(typed)  # noqa: PTH119
 
         def look(_: object) -> tuple[Path, list[Entry]]:
-            folder = (base / os.path.expanduser(head)).resolve()  # noqa: PTH111 - it never raises
+            folder = (base / user_path(head)).resolve()
             return folder, _listing(folder, part, self._suffixes, self._many)
 
         if self.job:

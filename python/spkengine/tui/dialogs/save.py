@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from spkengine import reports
 from spkengine.errors import ArgumentError
+from spkengine.files import user_path
 from spkengine.tui.dialogs.form import Form
 from spkengine.tui.widgets.fields import Field
 from spkengine.tui.work import Job
@@ -26,7 +27,7 @@ def ask_to_save(
 
     def write(typed: dict[str, str], _: Job) -> Path:
         nonlocal warned_of
-        path = Path(typed["File"]).expanduser().absolute()
+        path = user_path(typed["File"]).absolute()
         text = render(reports.format_of(path, formats))
         if path.exists() and path != warned_of:
             warned_of = path

@@ -11,6 +11,7 @@ from textual.containers import Vertical
 
 from spkengine.engine import Engine, profiles
 from spkengine.errors import ArgumentError
+from spkengine.files import user_path
 from spkengine.results import Speaker
 from spkengine.tui.dialogs.choose import confirm
 from spkengine.tui.dialogs.files import IMAGES
@@ -143,7 +144,7 @@ class SpeakersPage(Page):
 
     def _create(self) -> None:
         def create(typed: dict[str, str], _: Job) -> tuple[Engine, StoreView]:
-            if (path := Path(typed["File"]).expanduser().absolute()).exists():
+            if (path := user_path(typed["File"]).absolute()).exists():
                 raise ArgumentError(f"there is a file {path} already: give a new name")
             return _opened(path, create=True)
 
@@ -160,7 +161,7 @@ class SpeakersPage(Page):
         engine = self.host.engine
 
         def back_up(typed: dict[str, str], _: Job) -> Path:
-            engine.backup(path := Path(typed["File"]).expanduser().absolute())
+            engine.backup(path := user_path(typed["File"]).absolute())
             return path
 
         note = "A backup holds everyone's speech, so guard it as you would their passwords."
