@@ -1,6 +1,6 @@
 """The default backend: how a voice moves the means of a universal background model (UBM).
 
-1. Frames lose part of their local mean, which is much of the microphone and some of the voice, and gain slopes.
+1. Frames lose most of their local mean, which is much of the microphone and some of the voice, and gain slopes.
 2. The UBM shares each frame out among its components. It looks only at the coarse shape of the spectrum,
    which says what sound is spoken, while the sums also keep the fine detail, which says who speaks it.
 3. Each component's offset from the average voice is projected onto the directions that tell people apart.
@@ -27,8 +27,8 @@ from spkengine.plugin.vectors import Vectors, unit
 SEGMENT_FRAMES = 300
 """The span of a local mean, and of the segments that training compares."""
 
-_SLOPE_COLUMNS = 25
-_ALIGNED_COLUMNS, _ALIGNED_SLOPES = 20, 10
+_ENVELOPE_COLUMNS, _SLOPE_COLUMNS = 20, 25
+_ALIGNED_COLUMNS, _ALIGNED_SLOPES = 14, 10
 _UBM_FRAMES_PER_COMPONENT = 3_000
 _LEAST_FRAMES_PER_COMPONENT = 20
 _SOFTNESS = 0.75  # The power to which likelihoods are raised, so that a frame counts in several components.
@@ -57,7 +57,7 @@ class GmmUbm(VectorBackend):
         nuisance_rank: int = Field(160, ge=0, le=1_024, description="Directions of variation to shrink")
         relevance: float = Field(1, gt=0, description="Frames of the average voice added to each component")
         mean_removal: float = Field(
-            0.6, ge=0, le=1, description="The share of the local mean that frames lose"
+            0.6, ge=0, le=1, description="The share of the envelope's local mean that frames lose"
         )
 
     @classmethod
@@ -110,8 +110,9 @@ class GmmUbm(VectorBackend):
         totals = np.cumsum(frames, axis=0)
         means = totals[width - 1 :].copy()
         means[1:] -= totals[: len(frames) - width]
-        shares = np.full(frames.shape[1], self.config.mean_removal / width, np.float32)
-        shares[0] = 1 / width  # The first column is the loudness, of which nothing may remain.
+        # The mean loudness and the mean fine detail tell of the recording, not of the voice: none remains.
+        shares = np.full(frames.shape[1], 1 / width, np.float32)
+        shares[1:_ENVELOPE_COLUMNS] *= self.config.mean_removal
         means *= shares
         local = means.take(np.arange(len(frames)) - width // 2, axis=0, mode="clip")
         return np.concatenate([frames - local, kernels.deltas(frames[:, :_SLOPE_COLUMNS])], axis=1)
@@ -155,7 +156,8 @@ class GmmUbm(VectorBackend):
         """In batches: the counts and sums of short segments, and which speaker of the batch each is from."""
         remaining = iter(speakers)
         while batch := list(islice(remaining, _BATCH_SPEAKERS)):
-            parts, owners = [], []
+            parts: list[Frames] = []
+            owners = []
             for owner, speaker in enumerate(batch):
                 for frames in map(np.concatenate, speaker.sessions):
                     count = max(round(len(frames) / SEGMENT_FRAMES), 1)
