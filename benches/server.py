@@ -1,6 +1,7 @@
-"""Served `verify` of a 5 s WAV under load, with enrolments going on: python benches/server.py [REQUESTS]
+"""Served `verify` of a 5 s WAV under load, with enrolments going on: python benches/server.py [REQUESTS [OPTION...]]
 
-It starts `spkengine serve` on loopback. The clients run on the same machine, and their work counts against it.
+It starts `spkengine serve OPTION...` on loopback.
+The clients run on the same machine, and their work counts against it.
 """
 
 import asyncio
@@ -85,6 +86,12 @@ async def enrolments(port: int, done: list[int]) -> None:
         await asyncio.sleep(1 / ENROLMENTS_PER_SECOND)
 
 
+def usage(server: psutil.Process) -> tuple[float, float]:
+    """CPU seconds and resident MB, over all of the server's processes."""
+    family = [server, *server.children()]
+    return sum(sum(one.cpu_times()[:2]) for one in family), sum(one.memory_info().rss for one in family) / 1e6
+
+
 async def measure(port: int, server: psutil.Process, engine: Engine, count: int) -> None:
     def direct() -> float:
         start = time.perf_counter()
@@ -101,11 +108,11 @@ async def measure(port: int, server: psutil.Process, engine: Engine, count: int)
 
     enrolled: list[int] = []
     enrolling, times, memory = asyncio.create_task(enrolments(port, enrolled)), [], []
-    start, busy = time.perf_counter(), sum(server.cpu_times()[:2])
+    start, busy = time.perf_counter(), usage(server)[0]
     for _ in range(10):
         times += await claims(port, CLIENTS, count // 10)
-        memory.append(f"{server.memory_info().rss / 1e6:.0f}")
-    seconds, busy = time.perf_counter() - start, sum(server.cpu_times()[:2]) - busy
+        memory.append(f"{usage(server)[1]:.0f}")
+    seconds, busy = time.perf_counter() - start, usage(server)[0] - busy
     if not enrolling.cancel():
         enrolling.result()
     median, p99, worst = 1e3 * np.quantile(times, [0.5, 0.99, 1])
@@ -119,12 +126,12 @@ async def measure(port: int, server: psutil.Process, engine: Engine, count: int)
     print(f"resident MB after each tenth: {' '.join(memory)}")
 
 
-def main(count: int) -> None:
+def main(count: int, options: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder, Engine.open(Path(folder, "voices.db")) as engine:
         engine.enroll_folders(SAMPLES / "enroll")
         command = [sys.executable, "-m", "spkengine", "serve", "--port", "0", "--store", str(engine.path)]
         settings = os.environ | {"SPKENGINE_TOKEN": TOKEN}
-        with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, text=True) as server:
+        with subprocess.Popen(command + options, env=settings, stdout=subprocess.PIPE, text=True) as server:
             try:
                 assert server.stdout
                 port = int(server.stdout.readline().split()[2].rpartition(":")[2])
@@ -138,4 +145,4 @@ def main(count: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 50_000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 50_000, sys.argv[2:])

@@ -28,8 +28,8 @@ class Served:
 def serve(engine):
     with ExitStack() as stack:
 
-        def start(**limits):
-            app = create_app(engine, Tokens("full", ["door", "other"]), Limits(**limits))
+        def start(processes=0, **limits):
+            app = create_app(engine, Tokens("full", ["door", "other"]), Limits(**limits), processes=processes)
             server = Server(app, "127.0.0.1", 0)
             thread = threading.Thread(target=server.run, daemon=True)
             thread.start()

@@ -1,5 +1,6 @@
 import http.client
 import json
+import multiprocessing
 import re
 import tracemalloc
 
@@ -58,6 +59,18 @@ def test_any_text_is_a_name(served, engine):
         assert served.full.post("/verify", content=JOHN, **asked).json()["name"] == name
         assert served.full.delete("/speakers", **asked).json()["name"] == name
     assert len(engine.speakers()) == 2
+
+
+def test_processes_follow_the_store_and_are_replaced(serve, engine):
+    others = multiprocessing.active_children()
+    served = serve(processes=1, max_seconds=10)
+    assert served.full.post("/verify?name=ada", content=JOHN).status_code == 404
+    engine.rename("john", "ada")
+    assert [served.full.post("/identify", content=JOHN).json()] == as_json([engine.identify(JOHN)])
+    assert served.door.post("/verify?name=ada", content=encoded(passage("john"))).status_code == 413
+    (decider,) = set(multiprocessing.active_children()) - set(others)
+    decider.kill()
+    assert [served.door.post("/verify?name=ada", content=JOHN).status_code for _ in range(2)] == [503, 200]
 
 
 def test_a_clip_counts_once_whichever_way_it_came(served, engine):

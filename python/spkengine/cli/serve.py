@@ -11,6 +11,7 @@ from spkengine.cli import options as o
 from spkengine.extras import needing
 
 _SHORTEST_SAFE_TOKEN = 16
+_MOST_PROCESSES = 8
 
 
 def serve(
@@ -23,6 +24,10 @@ def serve(
     max_seconds: Annotated[float | None, Option(help="The longest upload (600).")] = None,
     attempts: Annotated[
         int | None, Option(help="Failed claims by one token on one name before it must wait (5).")
+    ] = None,
+    processes: Annotated[
+        int | None,
+        Option(min=0, help="For verify and identify: one a core, up to 8. With 0, threads do them."),
     ] = None,
     access_log: Annotated[
         bool, Option("--access-log", help="Log each request, with the name in it.")
@@ -39,6 +44,7 @@ def serve(
     import logging
     import secrets
 
+    from spkengine import kernels
     from spkengine.config import Config, validate
 
     with needing("server"):
@@ -57,7 +63,12 @@ def serve(
         store, Config.load(config, false_accept_rate=false_accept_rate), create=True
     ) as engine:
         engine.speech_meter()  # This loads the model, so that a fault in it stops the server now.
-        app = create_app(engine, tokens, limits)
+        app = create_app(
+            engine,
+            tokens,
+            limits,
+            processes=min(kernels.threads(), _MOST_PROCESSES) if processes is None else processes,
+        )
         server = Server(app, host, port, tls_cert=tls_cert, tls_key=tls_key, access_log=access_log)
         if server.exposed:
             logging.warning("tokens and voices will cross the network unencrypted: give --tls-cert")

@@ -1,8 +1,5 @@
 """The ASGI application."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError, WebSocketRequestValidationError
 from fastapi_offline import FastAPIOffline
@@ -23,20 +20,19 @@ Send a recording as the body, and everything else in the query. For live labelli
 `/listen?rate=HZ`, send little-endian 16-bit mono samples as binary messages, and then the text `end`."""
 
 
-def create_app(engine: Engine, tokens: Tokens, limits: Limits | None = None) -> FastAPI:
-    """Run it in one process, which is where failed claims are counted. The engine stays the caller's to close."""
-    service = Service(engine, tokens, limits or Limits())
+def create_app(
+    engine: Engine, tokens: Tokens, limits: Limits | None = None, *, processes: int = 0
+) -> FastAPI:
+    """Run one copy of it, since it counts the failed claims. The engine stays the caller's to close.
 
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        yield
-        service.close()
-
+    `verify` and `identify` run in so many spawned `processes` or, with none, in threads.
+    """
+    service = Service(engine, tokens, limits or Limits(), processes)
     app = FastAPIOffline(  # It serves the scripts of /docs itself, where FastAPI's own page fetches them.
         title="spkengine",
         version=spkengine.__version__,
         description=_DESCRIPTION,
-        lifespan=lifespan,
+        lifespan=lambda _: service.running(),
         redoc_url=None,
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},

@@ -74,7 +74,7 @@ async def _follow(socket: WebSocket, conversation: Conversation, rate: int) -> N
         data = odd + data  # A message may end in the middle of a sample.
         samples = np.frombuffer(data, "<i2", len(data) // 2)
         odd = data[samples.nbytes :]
-        ended = await run(partial(conversation.feed, Audio(samples, rate)))
+        ended = await run(conversation.feed, Audio(samples, rate))
         check_length(conversation.seconds)
         current = conversation.current
         speaking = (current.start, current.name) if current else None

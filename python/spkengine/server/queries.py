@@ -18,7 +18,7 @@ class Asked(BaseModel):
 
     def choices(self) -> dict[str, Any]:
         """Those that were given, and that the engine's call takes as they are."""
-        return self.model_dump(exclude_unset=True, exclude={"name", "channel", "rate"})
+        return self.model_dump(exclude_unset=True, exclude={"channel", "rate"})
 
 
 class Named(Asked):

@@ -34,7 +34,7 @@ _MEANINGS = {
     415: "The body is a form, not the recording itself",
     422: "A parameter is wrong, or the recording cannot be read or used",
     429: "Too many claims have failed: wait for `Retry-After` seconds",
-    503: "The store or the model cannot be used",
+    503: "The store or the model cannot be used, or a process of the server has died",
 }
 
 
@@ -50,6 +50,9 @@ class Refusal(errors.SpkEngineError):
     def __init__(self, status: int, cause: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(cause)
         self.status, self.headers = status, headers
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Refusal, (self.status, str(self), self.headers)
 
     @classmethod
     def of(cls, error: Exception) -> "Refusal":

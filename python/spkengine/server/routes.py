@@ -1,6 +1,5 @@
 """The calls over HTTP. Their docstrings are the OpenAPI document's descriptions."""
 
-from functools import partial
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote_to_bytes
 
@@ -8,6 +7,7 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.requests import HTTPConnection
 
+from spkengine import Engine
 from spkengine.results import Enrollment, Identification, Result, Speaker, Turn, Verification
 from spkengine.server import queries
 from spkengine.server.access import Caller
@@ -71,7 +71,8 @@ async def enroll(
 ) -> Enrollment:
     """Add a recording to a person, who may be new."""
     service = service_of(request)
-    return await service.hear(request, caller, asked, partial(service.engine.enroll, asked.name))
+    async with service.upload(request, caller, asked, Engine.enroll) as work:
+        return await service.run(work, service.engine)
 
 
 @router.post("/verify", **_upload(404, 429))
@@ -91,14 +92,16 @@ async def identify(
 ) -> Identification:
     """Say who speaks, with the best candidates."""
     service = service_of(request)
-    return await service.hear(request, caller, asked, service.engine.identify)
+    async with service.upload(request, caller, asked, Engine.identify) as work:
+        return await service.deciders.run(work)
 
 
 @router.post("/label", **_upload(404))
 async def label(request: Request, caller: FullCaller, asked: Annotated[queries.Label, Query()]) -> list[Turn]:
     """Say who speaks when. A stranger's turn has no name."""
     service = service_of(request)
-    return await service.hear(request, caller, asked, service.engine.label)
+    async with service.upload(request, caller, asked, Engine.label) as work:
+        return await service.run(work, service.engine)
 
 
 @router.get("/speakers", responses=documented(*_GUARDED))
@@ -112,7 +115,7 @@ async def speakers(request: Request, caller: FullCaller) -> list[Speaker]:
 async def remove(request: Request, caller: FullCaller, asked: Annotated[queries.Named, Query()]) -> Speaker:
     """Erase one person from the store."""
     service = service_of(request)
-    return await service.run(partial(service.engine.remove, asked.name))
+    return await service.run(service.engine.remove, asked.name)
 
 
 @router.get("/health", responses=documented(503))

@@ -1,21 +1,24 @@
-"""What the routes share: the engine, the threads that call it, and the limits."""
+"""What the routes share: the engine, what calls it, and the limits."""
 
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import Field
 from starlette.requests import Request
 
-from spkengine import Audio, Engine, Verification, kernels
+from spkengine import Engine, Verification, kernels
 from spkengine.config import Options
 from spkengine.server import queries, uploads
 from spkengine.server.access import Caller, Tokens
 from spkengine.server.claims import bare_verify
+from spkengine.server.deciders import Deciders
+from spkengine.server.refusals import log
 from spkengine.server.throttle import Throttle
 
 R = TypeVar("R")
@@ -33,50 +36,56 @@ class Limits(Options):
 
 
 class Service:
-    def __init__(self, engine: Engine, tokens: Tokens, limits: Limits) -> None:
+    def __init__(self, engine: Engine, tokens: Tokens, limits: Limits, processes: int) -> None:
         self.engine, self.tokens, self.limits = engine, tokens, limits
         self.streams = 0
-        # Claims have threads of their own, so that a door never waits for a meeting to be labelled.
-        self._claims = ThreadPoolExecutor(kernels.threads(), "claims")
-        self._others = ThreadPoolExecutor(kernels.threads() + 1, "others")
+        self.deciders = Deciders(engine, processes)
+        # All else has threads of its own, so that a door never waits for a meeting to be labelled.
+        self._threads = ThreadPoolExecutor(kernels.threads() + 1)
         self._throttles: dict[Caller, Throttle] = defaultdict(partial(Throttle, limits.attempts))
         self._room: dict[Caller, asyncio.Semaphore] = defaultdict(partial(asyncio.Semaphore, HELD_UPLOADS))
 
-    def close(self) -> None:
-        for pool in (self._claims, self._others):
-            pool.shutdown(cancel_futures=True)
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        try:
+            await self.deciders.start()
+            yield
+        finally:
+            self.deciders.close()
+            self._threads.shutdown(cancel_futures=True)
 
-    async def run(self, work: Callable[[], R]) -> R:
-        return await asyncio.get_running_loop().run_in_executor(self._others, work)
+    async def run(self, work: Callable[..., R], *arguments: Any) -> R:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
 
-    async def hear(
-        self, request: Request, caller: Caller, asked: queries.Recorded, work: Callable[..., R]
-    ) -> R:
-        """Call `work` with the uploaded recording and the choices that were asked."""
+    @asynccontextmanager
+    async def upload(
+        self, request: Request, caller: Caller, asked: queries.Recorded, method: Callable[..., R]
+    ) -> AsyncIterator[Callable[[Engine], R]]:
+        """Take in the body. What this gives decodes it, and calls `method` with it and with what was asked."""
         async with self._room[caller]:
             body = await uploads.receive(request, self.limits.max_megabytes)
-            return await self.run(lambda: work(self._decode(body, asked), **asked.choices()))
+            work = partial(method, **asked.choices())
+            yield partial(uploads.call_with, work, body, asked.channel, self.limits.max_seconds)
 
     async def verify(self, request: Request, caller: Caller, asked: queries.Verify) -> Verification:
-        if choices := asked.choices():
+        attempt = partial(self._throttles[caller].attempt, asked.name)
+        if not caller.verify_only:
+            async with self.upload(request, caller, asked, Engine.verify) as work:
+                return await attempt(lambda: self.deciders.run(work))
+
+        if asked.threshold is not None or asked.false_accept_rate is not None:
             # Not even a stricter one: a few tries at different thresholds would spell out the score.
             caller.require_full("choose the threshold or the false-accept rate")
-        verify = partial(bare_verify, self.engine) if caller.verify_only else self.engine.verify
 
-        def decide() -> Verification:
-            return verify(asked.name, self._decode(body, asked), **choices)
+        async def decide() -> Verification:
+            result, hidden = await self.deciders.run(bare_work)
+            if hidden:
+                log.warning("a verify-only token was told `reject`, because %s", hidden)
+            return result
 
-        loop = asyncio.get_running_loop()
-        async with self._room[caller]:
-            body = await uploads.receive(request, self.limits.max_megabytes)
-            began = time.monotonic()
-            result = await self._throttles[caller].attempt(
-                asked.name, lambda: loop.run_in_executor(self._claims, decide)
-            )
-        if caller.verify_only and not result.accepted:
+        async with self.upload(request, caller, asked, bare_verify) as bare_work:
+            began, result = time.monotonic(), await attempt(decide)
+        if not result.accepted:
             # The answer waits for the next beat, as the work for an unknown name takes another time.
             await asyncio.sleep((began - time.monotonic()) % _BEAT_SECONDS)
         return result
-
-    def _decode(self, body: bytes, asked: queries.Recorded) -> Audio:
-        return uploads.decode(body, asked.channel, self.limits.max_seconds)

@@ -2,13 +2,18 @@
 
 import asyncio
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 from starlette.requests import ClientDisconnect, Request
 
+from spkengine import Engine
 from spkengine.arrays import SAMPLE_RATE
 from spkengine.audio import Audio, blocks
 from spkengine.server.refusals import Refusal
+
+R = TypeVar("R")
 
 UPLOAD_SECONDS = 120
 DECODE_CPU_SECONDS = 20
@@ -36,7 +41,13 @@ async def receive(request: Request, max_megabytes: float) -> bytes:
     return b"".join(chunks)
 
 
-def decode(body: bytes, channel: int | None, max_seconds: float) -> Audio:
+def call_with(
+    work: Callable[..., R], body: bytes, channel: int | None, max_seconds: float, engine: Engine
+) -> R:
+    return work(engine, audio=_decode(body, channel, max_seconds))
+
+
+def _decode(body: bytes, channel: int | None, max_seconds: float) -> Audio:
     """Mono at 16 kHz. It is measured block by block, since a few kilobytes can unpack into hours."""
     held, length, deadline = [], 0, time.thread_time() + DECODE_CPU_SECONDS
     for block in blocks(body, channel=channel):
