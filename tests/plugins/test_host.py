@@ -71,9 +71,14 @@ def test_calibrating_on_the_people_enrolled_gives_the_rates_that_they_support(tm
         assert (report.speakers, 1e-4 < lowest < 0.2) == (10, True)
         assert engine.verify("john", probe("john"), false_accept_rate=0.05).accepted
         assert engine.verify("john", probe("cori"), false_accept_rate=0.05).decision == "reject"
+        assert engine.verify("john", probe("john"), false_accept_rate=lowest).threshold > 2
         assert engine.verify("john", probe("john"), false_accept_rate=lowest / 2).decision == "inconclusive"
         engine.rebuild()
         assert engine.verify("john", probe("john"), false_accept_rate=0.05).accepted
+        calibrated = engine.model
+        engine.rebuild(shipped=True)
+        assert engine.verify("john", probe("john"), false_accept_rate=0.05).decision == "inconclusive"
+        engine.use_model(calibrated)
         engine.rebuild(options={"power": 1})
         assert engine.verify("john", probe("john"), false_accept_rate=0.05).decision == "inconclusive"
 

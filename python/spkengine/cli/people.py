@@ -106,6 +106,9 @@ def remove(name: str, store: o.Store = None, as_json: o.Json = False) -> None:
 
 
 def rebuild(
+    shipped: Annotated[
+        bool, Option("--shipped", help="Give up your own model or calibration for the shipped one.")
+    ] = False,
     store: o.Store = None,
     config: o.ConfigFile = None,
     backend: o.Backend = None,
@@ -119,7 +122,7 @@ def rebuild(
     """Enrol everyone again from their stored speech, with another backend or model."""
     chosen = o.load_config(config, backend, option, feature, vad, denoise=denoise, model=model)
     with o.open_engine(store) as engine, output.progress_bar() as progress:
-        people, backend = engine.rebuild(config=chosen, progress=progress), engine.backend
+        people, backend = engine.rebuild(config=chosen, shipped=shipped, progress=progress), engine.backend
     if as_json:
         for person in people:
             output.say_json(person)

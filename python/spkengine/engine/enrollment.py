@@ -70,10 +70,9 @@ class Enroller:
         if not force:
             self._check_same_person(recognizer, name, speaker, before, new)
 
-        pieces = [piece for clip in new for piece in clip.pieces]
+        pieces = _pieces_of(new)
         if speaker and speaker.speech_kept:
-            everything = self.store.pieces(speaker.id) + pieces
-            voiceprints = recognizer.enroll(spread(everything, lambda piece: piece.seconds, ENROLL_SECONDS))
+            voiceprints = recognizer.enroll(_bounded(self.store.pieces(speaker.id) + pieces))
         else:
             voiceprints = _merge(recognizer, before, recognizer.enroll(pieces))
         if not voiceprints:
@@ -107,28 +106,43 @@ class Enroller:
         new: Sequence[Heard],
     ) -> None:
         """Compare each clip with what is enrolled or, while that is too little, with the first of the clips."""
-        reference = f"the speech enrolled as {name}"
+        reference, lead = f"the speech enrolled as {name}", 0
         if not speaker or speaker.speech_seconds < self.config.min_enrolled_seconds:
-            lead, seconds = 0, 0.0
+            seconds = 0.0
             while lead < len(new) and seconds < self.config.min_enrolled_seconds:
                 lead, seconds = lead + 1, seconds + new[lead].speech_seconds
             if lead == len(new):
                 return
-            before = recognizer.enroll([piece for clip in new[:lead] for piece in clip.pieces])
-            reference, new = new[0].source, new[lead:]
-        for clip in new if before else ():
-            pieces = opening(clip.pieces, _CHECK_SECONDS)
-            lineup = Lineup.of(recognizer, band_of(pieces), {name: before})
-            if not (calibration := recognizer.scorer(*lineup.galleries).calibration):
-                return
-            seconds, scores = lineup.score(pieces)
-            if scores is None or seconds < self.config.min_probe_seconds:
-                continue
-            if scores[0] < calibration.mismatch_score:
+            reference, before = new[0].source, recognizer.enroll(_pieces_of(new[:lead]))
+        doubted = [clip for clip in new[lead:] if self._mismatch(recognizer, before, clip) is not None]
+        trusted = [clip for clip in new if not any(clip is other for other in doubted)]
+        if doubted and len(trusted) > lead:
+            # Of many true clips one will miss by chance, but seldom also against all the others.
+            stored = self.store.pieces(speaker.id) if speaker else []
+            before = recognizer.enroll(_bounded(stored + _pieces_of(trusted)))
+        for clip in doubted:
+            if (score := self._mismatch(recognizer, before, clip)) is not None:
                 raise WrongSpeakerError(
-                    f"{clip.source} sounds like somebody else than {reference} (score {scores[0]:.2f}): "
+                    f"{clip.source} sounds like somebody else than {reference} (score {score:.2f}): "
                     "nothing was enrolled. If it is the same person, enrol it by force (--force, force=True)"
                 )
+
+    def _mismatch(self, recognizer: Recognizer, person: Voiceprints, clip: Heard) -> float | None:
+        """The clip's score, if that shows it clearly not to be the person's."""
+        if not person:
+            return None
+        pieces = opening(clip.pieces, _CHECK_SECONDS)
+        lineup = Lineup.of(recognizer, band_of(pieces), {"": person})
+        if not (calibration := recognizer.scorer(*lineup.galleries).calibration):
+            return None
+        seconds, scores = lineup.score(pieces)
+        if (
+            scores is None
+            or seconds < self.config.min_probe_seconds
+            or scores[0] >= calibration.mismatch_score
+        ):
+            return None
+        return float(scores[0])
 
     def _look_alike(self, name: str, pieces: Sequence[Piece]) -> str | None:
         pieces = opening(pieces, _CHECK_SECONDS / 2)
@@ -151,6 +165,14 @@ class Enroller:
             warnings=tuple(warnings),
             sounds_like=twin,
         )
+
+
+def _pieces_of(clips: Iterable[Heard]) -> list[Piece]:
+    return [piece for clip in clips for piece in clip.pieces]
+
+
+def _bounded(pieces: Iterable[Piece]) -> list[Piece]:
+    return spread(pieces, lambda piece: piece.seconds, ENROLL_SECONDS)
 
 
 def _hear_all(recognizer: Recognizer, audio: Iterable[AudioInput], channel: int | None) -> list[Heard]:
@@ -189,7 +211,7 @@ def _hear(recognizer: Recognizer, audio: AudioInput, channel: int | None) -> Hea
             seconds += piece.speech_seconds
             yield piece
 
-    pieces = spread(counted(), lambda piece: piece.seconds, ENROLL_SECONDS)
+    pieces = _bounded(counted())
     return Heard(
         source, digest.digest(), round(seconds, 2), pieces, list(inspection.warnings(source, pieces))
     )

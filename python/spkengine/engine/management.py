@@ -69,17 +69,19 @@ class Management(Opened):
         *,
         options: Mapping[str, Any] | None = None,
         config: Config | StrPath | None = None,
+        shipped: bool = False,
         progress: Progress | None = None,
         **settings: Any,
     ) -> list[Speaker]:
         """Enrol everyone again from their stored speech, with another backend, front end or model.
 
-        With no arguments it moves to the newest shipped model, unless the store's model is the user's own.
+        With no arguments it moves to the newest shipped model, unless the store's model is the user's own
+        work, which only `shipped` gives up.
         """
         chosen = Config.load(config, backend=backend, options=options, **settings)
-        own = [] if self._store.model_is_shipped() else [self._store.model()]
+        own = [] if shipped or self._store.model_is_shipped() else [self._store.model()]
         model = choose_model(chosen, self._registry, self.recipe, own)
-        shipped = not chosen.model and not any(model.shares_arrays(other) for other in own)
+        shipped = not chosen.model and not any(other.learnt_the_same(model) for other in own)
         return self._move_to(model, shipped, progress)
 
     def use_model(self, model: Model, *, progress: Progress | None = None) -> list[Speaker]:
