@@ -53,5 +53,9 @@ class CalibrationError(SpkEngineError):
     """There is no calibration for the false-accept rate that was asked, or too little speech for one."""
 
 
+class ClusterError(SpkEngineError):
+    """A cluster cannot be reached, was lost, or has workers that cannot do the job."""
+
+
 class PluginError(SpkEngineError):
     """A plugin is missing, cannot be loaded, or broke its contract."""

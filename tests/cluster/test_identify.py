@@ -15,8 +15,7 @@ from distributed import Client, LocalCluster
 from spkengine import Engine
 from spkengine.builtin.vq import Vq
 from spkengine.cluster import parcel, workers
-from spkengine.cluster.errors import ClusterError
-from spkengine.errors import ArgumentError, ModelError, UnknownSpeakerError
+from spkengine.errors import ArgumentError, ClusterError, ModelError, UnknownSpeakerError
 from spkengine.jobs import Cancelled, cancellable
 from voices import SAMPLES, encoded, passage, probe, probe_file, resampled
 

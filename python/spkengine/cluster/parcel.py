@@ -11,7 +11,7 @@ import cloudpickle
 from distributed import Scheduler, SchedulerPlugin, WorkerPlugin, get_worker
 
 import spkengine
-from spkengine.cluster.errors import ClusterError
+from spkengine.errors import ClusterError
 
 PREFIX = "spkengine-parcel-"
 

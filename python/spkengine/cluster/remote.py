@@ -14,8 +14,7 @@ from distributed import Client, Future, KilledWorker
 from distributed.client import ClosedClientError
 
 from spkengine.cluster import parcel
-from spkengine.cluster.errors import ClusterError
-from spkengine.errors import ArgumentError
+from spkengine.errors import ArgumentError, ClusterError
 from spkengine.jobs import checkpoint
 
 T = TypeVar("T")

@@ -47,7 +47,7 @@ class Question:
     def answer(self, roster: Roster | Snapshot, audio: AudioInput) -> Identification:
         pieces = roster.recognizer().probe(audio, self.channel)
         lineup = roster.lineup(band_of(pieces), self.among)
-        return decisions.identify(lineup, pieces, self.policy, self.top, file_name(audio))
+        return decisions.identify(lineup, pieces, self.policy, self.top, _file_name(audio))
 
 
 def identify_each(
@@ -81,10 +81,10 @@ def _answer(
     """`folder` is the caller's working folder, which a worker does not share."""
     found = folder / clip if folder and isinstance(clip, str | os.PathLike) else clip
     try:
-        return question.answer(roster, found).model_copy(update={"source": file_name(clip)})
+        return question.answer(roster, found).model_copy(update={"source": _file_name(clip)})
     except AudioError as error:
         failure = str(error).replace(describe(found), describe(clip), 1)
-        return Identification(decision="inconclusive", reason=failure, error=failure, source=file_name(clip))
+        return Identification(decision="inconclusive", reason=failure, error=failure, source=_file_name(clip))
 
 
 def _sendable(clip: AudioInput) -> AudioInput:
@@ -93,5 +93,5 @@ def _sendable(clip: AudioInput) -> AudioInput:
     return bytes(clip) if isinstance(clip, memoryview) else clip
 
 
-def file_name(audio: AudioInput) -> str | None:
+def _file_name(audio: AudioInput) -> str | None:
     return describe(audio) if isinstance(audio, str | os.PathLike) else None

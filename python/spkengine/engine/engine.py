@@ -1,9 +1,7 @@
 """Enrolling and recognising the people in a store."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -98,12 +96,8 @@ class Engine(Management):
         A stranger is given a name at `false_accept_rate`, however many people there are.
         `closed_set` names the best match whatever its score.
         """
-        policy = decisions.Policy.of(self.config, false_accept_rate, threshold, closed_set)
-        if not isinstance(top, Integral) or top < 1:
-            raise ArgumentError(f"top must be a whole number from 1, not {top!r}")
-        pieces = self._roster.recognizer().probe(audio, channel)
-        lineup = self._roster.lineup(band_of(pieces), _names(among))
-        return decisions.identify(lineup, pieces, policy, top, _file_name(audio))
+        choices = top, _names(among), closed_set, false_accept_rate, threshold, channel
+        return batch.Question.of(self.config, *choices).answer(self._roster, audio)
 
     def identify_each(
         self,
@@ -193,10 +187,6 @@ def _counted(audio: AudioInput, channel: int | None, progress: Progress | None) 
         if progress:
             progress("Labelling", heard // SAMPLE_RATE, total)
         yield block
-
-
-def _file_name(audio: AudioInput) -> str | None:
-    return describe(audio) if isinstance(audio, str | os.PathLike) else None
 
 
 def _names(among: Iterable[str] | None) -> Sequence[str] | None:
