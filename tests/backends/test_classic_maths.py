@@ -9,7 +9,7 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
 from spkengine.builtin import columns
-from spkengine.builtin.gmm import Gmm
+from spkengine.builtin.gmm import Gmm, mixture
 from spkengine.builtin.llr import GmmUbmLlr
 from spkengine.builtin.vq import Vq
 
@@ -50,7 +50,7 @@ def test_bytes_are_within_half_a_level_in_every_column():
 def test_gmm_finds_the_true_mixture(init):
     backend = Gmm(Gmm.Config(components=3, init=init))
     backend.load({})
-    (found,), _ = backend.pack([backend.enroll([draw(20_000, 1), draw(20_000, 2)])])
+    found = mixture(backend.enroll([draw(20_000, 1), draw(20_000, 2)]))
     order = np.argsort(-found.weights)
     assert found.weights[order] == pytest.approx([0.5, 0.3, 0.2], abs=0.01)
     assert found.means[order] / SCALES == pytest.approx(CENTRES, abs=0.06)
@@ -83,18 +83,18 @@ def test_vq_scores_the_mean_distance_saved_over_the_background_codebook():
     assert score(backend, frames, enrolment)[0] == pytest.approx(background - speaker, abs=1e-5)
 
 
-def test_gmm_scores_the_floored_likelihood_ratio_less_a_handicap():
+def test_gmm_scores_the_floored_likelihood_ratio():
     backend, ubm = trained(Gmm, components=3)
-    enrolment, frames = draw(500, 1, 1), np.vstack([draw(70, 2, 1), draw(10, 3, -3)])
-    (own,), _ = backend.pack([backend.enroll([enrolment])])
+    enrolment, frames = draw(500, 1, 4), np.vstack([draw(70, 2, 4), draw(10, 3, -1)])
+    own = mixture(backend.enroll([enrolment]))
 
     def ratios(rows):
         speaker = log_joint(rows, own.weights, own.means, own.variances)
         return logsumexp(speaker, axis=1) - logsumexp(log_joint(rows, **ubm), axis=1)
 
-    assert (ratios(frames) < -2).sum() >= 5
-    expected = np.maximum(ratios(frames), -2).mean() - 0.15 * ratios(enrolment).mean()
-    assert score(backend, frames, *[enrolment] * 70) == pytest.approx(expected, abs=1e-3)
+    assert (ratios(frames) < -10).sum() >= 5
+    expected = np.maximum(ratios(frames), -10).mean()
+    assert score(backend, frames, *[enrolment] * 130) == pytest.approx(expected, abs=1e-3)
 
 
 def test_llr_is_the_likelihood_ratio_of_map_means():

@@ -14,18 +14,14 @@ from spkengine.plugin import Arrays, Backend, Choice, Frames, FrontEnd, Options,
 Start = Literal["k-means++", "k-means||"]
 Probes = tuple[Frames, list[int], Frames | None]
 """All probes' frames end to end, their lengths, and each frame's log-likelihood under the UBM if there is one."""
-Gallery = tuple[list[kernels.Gmm], Frames]
-"""Each speaker's mixture and handicap."""
 
 _UBM_FRAMES_PER_COMPONENT = 2_000
 _UBM_ITERATIONS = 30
 _FRAMES_PER_COMPONENT = 10
 _PRIOR_FRAMES = 8
-_SPEAKERS_AT_ONCE = 64
+_SPEAKERS_AT_ONCE = 128  # Bounds the memory for a score per speaker and frame.
 # A sound that the enrolment lacks would count without limit against the speaker. In nats, beside the UBM.
-_WORST_FRAME = -2
-# Where the UBM fits a microphone badly, everyone on it gains. So each loses this share of their own gain.
-_HANDICAP = 0.15
+_WORST_FRAME = -10
 
 
 class Gmm(Backend):
@@ -52,38 +48,40 @@ class Gmm(Backend):
         self._ubm = kernels.Gmm(**shared) if shared else None
 
     def enroll(self, utterances: Sequence[Frames]) -> Arrays:
-        frames = np.concatenate(utterances)
-        fitted = _fit(frames, self.config.components, self.config.iterations, self.config.init)
-        gain = (fitted.log_likelihood(frames) - self._ubm.log_likelihood(frames)).mean() if self._ubm else 0
+        config = self.config
+        fitted = _fit(np.concatenate(utterances), config.components, config.iterations, config.init)
         return (
-            {"weights": fitted.weights, "handicap": np.array([_HANDICAP * gain], np.float32)}
+            {"weights": fitted.weights}
             | columns.to_bytes("means", fitted.means)
             | columns.to_bytes("log_variances", np.log(fitted.variances))
         )
 
-    def pack(self, voiceprints: Sequence[Arrays]) -> Gallery:
-        def mixture(arrays: Arrays) -> kernels.Gmm:
-            variances = np.exp(columns.from_bytes("log_variances", arrays))
-            return kernels.Gmm(arrays["weights"], columns.from_bytes("means", arrays), variances)
-
-        return list(map(mixture, voiceprints)), np.concatenate([one["handicap"] for one in voiceprints])
+    def pack(self, voiceprints: Sequence[Arrays]) -> list[kernels.GmmGallery]:
+        parts = (
+            voiceprints[first : first + _SPEAKERS_AT_ONCE]
+            for first in range(0, len(voiceprints), _SPEAKERS_AT_ONCE)
+        )
+        return [kernels.GmmGallery(map(mixture, part)) for part in parts]
 
     def prepare(self, probes: Sequence[Frames]) -> Probes:
         frames = np.concatenate(probes)
         return frames, list(map(len, probes)), self._ubm.log_likelihood(frames) if self._ubm else None
 
-    def score(self, probes: Probes, gallery: Gallery) -> Scores:
-        (frames, lengths, background), (mixtures, handicaps) = probes, gallery
+    def score(self, probes: Probes, gallery: list[kernels.GmmGallery]) -> Scores:
+        frames, lengths, background = probes
         starts, totals = np.cumsum([0, *lengths[:-1]]), []
-        for first in range(0, len(mixtures), _SPEAKERS_AT_ONCE):
-            fits = np.array(
-                [one.log_likelihood(frames) for one in mixtures[first : first + _SPEAKERS_AT_ONCE]]
-            )
+        for part in gallery:
+            fits = part.log_likelihood(frames)
             if background is not None:
                 fits = np.maximum(fits - background, _WORST_FRAME)
             totals.append(np.add.reduceat(fits, starts, axis=1, dtype=np.float64))
-        scores: Scores = (np.concatenate(totals) / lengths).T - handicaps
+        scores: Scores = (np.concatenate(totals) / lengths).T
         return scores
+
+
+def mixture(voiceprint: Arrays) -> kernels.Gmm:
+    variances = np.exp(columns.from_bytes("log_variances", voiceprint))
+    return kernels.Gmm(voiceprint["weights"], columns.from_bytes("means", voiceprint), variances)
 
 
 def fit_ubm(speakers: TrainingSet, components: int) -> Arrays:

@@ -21,7 +21,7 @@ class Vq(Backend):
     name = "vq"
     frame_mean = True
     models = (Path(__file__).with_name("models") / "vq.safetensors",)
-    front_end = FrontEnd(features=(Choice.of("mfcc", cepstra=20, low_hz=40, high_hz=7_600),))
+    front_end = FrontEnd(features=(Choice.of("mfcc", cepstra=20, low_hz=40, high_hz=7_000),))
 
     class Config(Options):
         centroids: int = Field(64, ge=1, le=4_096, description="Fewer are used where speech is short")
@@ -31,7 +31,7 @@ class Vq(Backend):
         frames = speakers.sample(_TRAINING_FRAMES)
         # Halfway to equal spreads: LPC is heard beside MFCC, and the lowest cepstra still count most.
         scale = 1 / np.sqrt(columns.spreads(frames))
-        return {"scale": scale, "codebook": self._codebook(frames * scale)}
+        return {"scale": scale, "codebook": self._codebook(np.multiply(frames, scale))}
 
     def load(self, shared: Arrays) -> None:
         self._scale = shared.get("scale", np.float32(1))
