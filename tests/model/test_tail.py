@@ -5,7 +5,7 @@ from spkengine.errors import CalibrationError
 from spkengine.model.calibration import rate_at, terms, threshold_for
 from spkengine.model.normalization import normalize, note_cohort
 from spkengine.model.traits import TRAITS
-from spkengine.training.tail import LIKE_SHARE, Trials, fit_tail
+from spkengine.training.tail import AIM, Trials, fit_tail
 
 
 def traits(seconds, snr_db=40):
@@ -38,8 +38,8 @@ def test_the_rate_holds_in_each_condition_and_past_what_was_counted(shape):
         probe, speakers = traits([seconds], snr_db), traits(np.full(1_000_000, 18), snr_db)
         raw = strangers(rng, probe.repeat(len(speakers)), speakers, shape)
         scores = calibration.apply(raw[None], probe, speakers)
-        assert 0.006 < (scores >= threshold_for(0.01)).mean() / LIKE_SHARE < 0.012
-        assert (scores >= threshold_for(2e-5)).mean() / LIKE_SHARE < 6e-5
+        assert 0.006 < (scores >= threshold_for(0.01)).mean() / AIM < 0.012
+        assert (scores >= threshold_for(2e-5)).mean() / AIM < 6e-5
 
 
 def test_a_heavy_tail_bends_the_scale():

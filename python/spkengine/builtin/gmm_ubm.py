@@ -86,7 +86,8 @@ class GmmUbm(VectorBackend):
         self._ubm = kernels.Gmm(shared["weights"], shared["means"], shared["variances"])
         self._average, self._centre = shared["average"], shared["centre"]
         self._projections = np.ascontiguousarray(_unpack("projections", shared).swapaxes(1, 2))
-        self._nuisance = _unpack("nuisance", shared)
+        nuisance = _unpack("nuisance", shared)
+        self._to_nuisance, self._from_nuisance = kernels.Dense(nuisance.T), kernels.Dense(nuisance)
 
     def embed(self, utterances: Sequence[Frames]) -> Vectors:
         frames = np.concatenate([self._describe(utterance) for utterance in utterances])
@@ -100,9 +101,10 @@ class GmmUbm(VectorBackend):
     def prepare_windows(self, frames: Frames, spans: Spans) -> Vectors:
         """Each frame is aligned once, so its local mean may take in a neighbouring speaker."""
         edges = np.unique(spans)
-        counts, sums = self._ubm.segment_stats(self._describe(frames), edges)
-        inside = ((spans[:, :1] <= edges[:-1]) & (edges[1:] <= spans[:, 1:])).astype(np.float32)
-        return self._embed(inside @ counts, np.tensordot(inside, sums, 1))
+        parts = self._ubm.segment_stats(self._describe(frames), edges)
+        runs = np.searchsorted(edges, spans).tolist()
+        counts, sums = (np.array([part[first:last].sum(axis=0) for first, last in runs]) for part in parts)
+        return self._embed(counts, sums)
 
     def _describe(self, frames: Frames) -> Frames:
         """The frames less their local mean, beside the slopes of their first columns."""
@@ -126,7 +128,7 @@ class GmmUbm(VectorBackend):
 
     def _embed(self, counts: Vectors, sums: Vectors) -> Vectors:
         vectors = self._project(counts, sums) - self._centre
-        return unit(vectors - vectors @ self._nuisance.T @ self._nuisance)
+        return unit(vectors - self._from_nuisance(self._to_nuisance(vectors)))
 
     def _fit_ubm(self, speakers: TrainingSet) -> Arrays:
         """A mixture over all columns, whose components differ only in those that align frames."""

@@ -20,7 +20,7 @@ TAIL_RATE = 0.1
 """The fitted tail begins at the score that this share of strangers reach."""
 
 _HALF_KNOWN_SECONDS = 8
-_QUIET_DB, _LOUD_DB = 30, 5
+_QUIET_DB, _LOUD_DB = 20, 8  # Above the first, a short clip's measured noise says more of its pauses.
 
 Coefficients = tuple[float, ...]
 """A weight for each of `terms`."""

@@ -74,8 +74,8 @@ class _Tally:
             probes = [(n, probe) for n, one in enumerate(people) for probe in one[heard].probes.values()]
             enrolled = [(n, made) for n, one in enumerate(people) for made in one[stored].voiceprints]
             self.strangers.append(self._try(probes, enrolled, weight * share, same=False))
-        # Another day's microphone, for the wrong-person check.
-        probes = [(n, one[_ELSEWHERE].probes[0]) for n, one in enumerate(people)]
+        # Another day's microphone or noise, for the wrong-person check.
+        probes = [(n, one[day].probes[0]) for n, one in enumerate(people) for day in (_ELSEWHERE, _ONE_NOISE)]
         enrolled = [(n, one[_AS_RECORDED].voiceprints[0]) for n, one in enumerate(people)]
         self.targets.append(self._try(probes, enrolled, weight, same=True))
 

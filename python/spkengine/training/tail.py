@@ -11,10 +11,11 @@ from spkengine.arrays import Scores
 from spkengine.errors import CalibrationError
 from spkengine.model.calibration import TAIL_RATE, Calibration, threshold_for
 
-LIKE_SHARE = 0.6
-"""The share of pairs taken to be of one sex. Folders do not say, so every false accept is put down to those."""
+AIM = 0.8
+"""Thresholds aim at this share of the rate asked, as folders do not say which strangers are of one sex."""
 
-_LEAST_BEND, _MOST_BEND = 0.08, 0.39
+_MOST_BEND = 0.39
+_UNKNOWN_BEND = 0.6  # Over the root of the speakers' number: a bend that so few could hide is assumed.
 _COUNTABLE_PAIRS = 3
 _MISMATCH_SHARE = 0.02
 _RIDGE = np.diag([0, *[1e-4] * 5])  # Holds a term that the speech leaves constant at zero.
@@ -35,7 +36,7 @@ class Trials:
 
 def fit_tail(strangers: Trials, targets: Trials, speakers: int, pairs: int) -> Calibration:
     """`pairs` counts the distinct pairs of `speakers` people that `strangers` were drawn from."""
-    start = _quantile_line(strangers, 1 - TAIL_RATE * LIKE_SHARE)
+    start = _quantile_line(strangers, 1 - TAIL_RATE * AIM)
     excess = strangers.scores - strangers.terms @ start
     tail = excess > 1e-3 * strangers.scores.std() + 1e-12
     if tail.sum() < 10:
@@ -44,9 +45,9 @@ def fit_tail(strangers: Trials, targets: Trials, speakers: int, pairs: int) -> C
     excess *= np.exp(-strangers.terms @ log_spread)
 
     rates = np.geomspace(TAIL_RATE / 2, min(_COUNTABLE_PAIRS / pairs, 0.01), 12)
-    counted = np.quantile(excess, 1 - rates * LIKE_SHARE, weights=strangers.weights, method="inverted_cdf")
+    counted = np.quantile(excess, 1 - rates * AIM, weights=strangers.weights, method="inverted_cdf")
     steps = np.array([threshold_for(rate) for rate in rates]) - threshold_for(TAIL_RATE)
-    bend = _bend(steps, counted)
+    bend = _bend(steps, counted, _UNKNOWN_BEND / math.sqrt(speakers))
     curve = steps + bend * steps**2
     log_spread[0] += math.log(counted @ curve / (curve @ curve))
 
@@ -91,8 +92,8 @@ def _log_mean_line(trials: Trials) -> Scores:
     return line
 
 
-def _bend(steps: Scores, counted: Scores) -> float:
+def _bend(steps: Scores, counted: Scores, least: float) -> float:
     """The bend whose curve, at some spread, lies nearest the `counted` quantiles."""
-    bends = np.linspace(_LEAST_BEND, _MOST_BEND, 35)
+    bends = np.linspace(least, _MOST_BEND, 35)
     curves = steps + bends[:, None] * steps**2
     return float(bends[np.argmax(curves @ counted / np.linalg.norm(curves, axis=1))])
