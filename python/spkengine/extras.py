@@ -12,6 +12,5 @@ def needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise ConfigError(
-            f"this needs the extra `{extra}`: pip install 'spkengine[{extra}]' ({error})"
-        ) from None
+        remedy = f"run `pip install '.[{extra}]'` in your clone of spkengine"
+        raise ConfigError(f"this needs the extra `{extra}`: {remedy} ({error})") from None

@@ -118,4 +118,4 @@ for arguments in (identify, ["serve"], [*identify, "--scheduler", "tcp://127.0.0
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
     assert re.findall(r"exit (\d)", done.stdout) == ["0", "2", "2"]
-    assert re.findall(r"pip install 'spkengine\[(\w+)\]'", done.stderr) == ["server", "cluster"]
+    assert re.findall(r"pip install '\.\[(\w+)\]'", done.stderr) == ["server", "cluster"]

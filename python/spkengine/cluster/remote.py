@@ -117,7 +117,8 @@ def _explained() -> Iterator[None]:
     except TimeoutError:
         raise
     except _LOST as error:
-        raise ClusterError(f"the cluster was lost, or dropped the job: {error}") from error
+        cause = " ".join(str(error).split())
+        raise ClusterError(f"the cluster was lost, or dropped the job: {cause}") from error
     except ImportError as error:
         raise ClusterError(
             f"install the same packages on the scheduler and the workers as here: {error}"
