@@ -21,4 +21,4 @@ def normalize(scores: Scores, probes: Traits, speakers: Traits) -> Scores:
     if not sides:
         return scores
     total = sum((scores - side["cohort_mean"]) / side["cohort_spread"] for side in sides)
-    return np.asarray(total) / len(sides)
+    return np.asarray(total / len(sides))
