@@ -1,22 +1,10 @@
-"""Time the kernels beside their peers on real speech, after checking that both give the same quality.
+"""The kernels beside their peers, on real speech. `run.py` runs these."""
 
-python benches/kernels.py                  # every row, one thread
-python benches/kernels.py em mfcc --threads 2
-"""
-
-import argparse
-import os
 import sys
-import time
 import warnings
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cache
-from typing import Any, TypeVar
-
-# Where they are set, these slow the peers' BLAS, which reads them as it loads.
-os.environ.pop("OPENBLAS_CORETYPE", None)
-os.environ.pop("OPENBLAS_L2_SIZE", None)
+from typing import Any
 
 import faiss
 import kaldi_native_fbank as knf
@@ -29,42 +17,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.mixture import GaussianMixture
 from speech import background
-from threadpoolctl import threadpool_limits
+from timing import Row, require, timed
 
 from spkengine import kernels
 
 Array = NDArray[Any]
-T = TypeVar("T")
 
 RATE, SECONDS = 16_000, 600
 FRAMES, DIMS, COMPONENTS, ITERATIONS = 512_000, 13, 256, 10
-# A call is repeated until it has run this long, and its best time counts.
-TIMING_SECONDS = 5
-
-
-@dataclass(frozen=True)
-class Row:
-    peer: str
-    ours: float
-    theirs: float
-    quality: str
-    multiply_adds: float = 0
-
-
-def timed(call: Callable[[], T]) -> tuple[T, float]:
-    times: list[float] = []
-    while True:
-        start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
-        if sum(times) > TIMING_SECONDS or len(times) == 30:
-            return result, min(times)
-
-
-def require(same: bool, quality: str) -> str:
-    if not same:
-        sys.exit(f"The two sides differ in quality: {quality}")
-    return quality
 
 
 def agree(ours: Array, theirs: Array, tolerance: float) -> str:
@@ -266,33 +226,3 @@ def lpc() -> Iterator[Row]:
         theirs,
         require(gain > peers - 0.01, f"prediction gain {gain:.2f} against {peers:.2f} dB"),
     )
-
-
-def main() -> None:
-    benches = {bench.__name__: bench for bench in (em, kmeans, mfcc, fbank, lpc)}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(benches)}; default all")
-    parser.add_argument("--threads", type=int, default=1, help="for both sides (default 1)")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.rows) - set(benches):
-        parser.error(f"no such row: {', '.join(sorted(unknown))}")
-    kernels.set_threads(arguments.threads)
-    peak = kernels.peak_multiply_adds()
-    print(f"{kernels.instruction_set()}, {arguments.threads} thread(s), peak {peak / 1e9:.1f} G FMA/s\n")
-    print("| Work | Peer | spkengine | Peer's time | Ratio | Share of peak | Quality |\n" + "|---" * 7 + "|")
-    with threadpool_limits(arguments.threads), scipy.fft.set_workers(arguments.threads):
-        for name in arguments.rows or benches:
-            for row in benches[name]():
-                share = (
-                    f"{row.multiply_adds / row.ours / peak / arguments.threads:.0%}"
-                    if row.multiply_adds
-                    else ""
-                )
-                times = f"{row.ours * 1e3:.1f} ms | {row.theirs * 1e3:.0f} ms | {row.theirs / row.ours:.1f}x"
-                print(f"| {name} | {row.peer} | {times} | {share} | {row.quality} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,104 @@
+"""How the work grows with threads, speakers, corpus and length: python benches/scaling.py [PART...]"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import time
+from itertools import islice
+
+import numpy as np
+import soundfile
+from speech import SPEECH, dev
+from timing import duration, timed
+
+import spkengine
+from engine import enrolled, people, scratch, sound, store_of
+from spkengine import Engine, audio, kernels
+from spkengine.arrays import SAMPLE_RATE
+
+_CHILD = """import sys, time, spkengine
+start = time.perf_counter()
+{}
+print(time.perf_counter() - start, open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])"""
+
+
+def alone(code: str) -> tuple[float, float]:
+    """The seconds and megabytes that `code` takes in a process of its own, on one thread."""
+    code = f"from spkengine import kernels; kernels.set_threads(1)\n{code}"
+    seconds, peak = subprocess.check_output([sys.executable, "-c", _CHILD.format(code)], text=True).split()
+    return float(seconds), int(peak) / 1_000
+
+
+def corpus(speakers: int) -> str:
+    """So many background speakers, evenly spread, and repeated where there are too few."""
+    (folder := scratch()).mkdir()
+    everyone = sorted((SPEECH / "background").iterdir())
+    for number in range(speakers):
+        source = everyone[number * len(everyone) // speakers]
+        (folder / f"{source.name}-{number}").symlink_to(source)
+    return str(folder)
+
+
+def threads() -> None:
+    folder, few = corpus(80), corpus(40)
+    engine, files = enrolled("gmm-ubm", people(20)), list(islice(audio.audio_files(folder), 300))
+    jobs = {
+        "`train`, 40 speakers": lambda: spkengine.train(few, copies=1),
+        "`enroll_folders`, 80 people": lambda: Engine.open(scratch(".db")).enroll_folders(folder, force=True),
+        f"`identify_many`, {len(files)} Opus files": lambda: engine.identify_many(files),
+    }
+    for name, job in jobs.items():
+        times = []
+        for count in (1, 2):
+            kernels.set_threads(count)
+            times.append(timed(job)[1])
+        print(
+            f"| {name} | {duration(times[0])} on one thread | {times[0] / times[1]:.2f}x on two |", flush=True
+        )
+
+
+def speakers() -> None:
+    kernels.set_threads(1)
+    for count in (10, 10_000):
+        with Engine.open(shutil.copy(store_of(count), scratch(".db"))) as engine:
+            times = []
+            for name, samples in people(12).items():
+                start = time.perf_counter()
+                engine.enroll(name, sound(samples))
+                times.append(time.perf_counter() - start)
+        print(
+            f"| Enrolling 20 s among {count:,} people | {duration(float(np.median(times)))} | |", flush=True
+        )
+
+
+def training(sizes: tuple[int, int] = (40, 400)) -> None:
+    for count in sizes:
+        seconds, megabytes = alone(f"spkengine.train({corpus(count)!r}, copies=1)")
+        print(f"| `train`, {count:,} speakers | {duration(seconds)} | {megabytes:.0f} MB |", flush=True)
+
+
+def length() -> None:
+    minute = np.concatenate([sessions[0][: 6 * SAMPLE_RATE] for sessions in islice(dev().values(), 10)])
+    with enrolled("gmm-ubm", people(4)) as engine:
+        opened = f"spkengine.Engine.open({str(engine.path)!r})"
+    for minutes in (24, 240):
+        with soundfile.SoundFile(file := scratch(".wav"), "w", SAMPLE_RATE, 1) as wav:
+            for _ in range(minutes):
+                wav.write(minute)
+        for call, first in (("identify", ""), ("label", ""), ("enroll", f"'{minutes}', ")):
+            seconds, megabytes = alone(f"{opened}.{call}({first}{str(file)!r})")
+            print(
+                f"| `{call}`, {minutes} minutes of WAV | {duration(seconds)} | {megabytes:.0f} MB |",
+                flush=True,
+            )
+        file.unlink()
+
+
+PARTS = {part.__name__: part for part in (threads, speakers, training, length)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default all")
+    for part in parser.parse_args().parts or PARTS:
+        PARTS[part]()
