@@ -84,8 +84,8 @@ def measure(trials: Trials, backend: str, sessions: Sessions, rate: float, *, ca
     def share(hits: NDArray[np.bool_], speakers: NDArray[np.intp]) -> Figure | None:
         if not len(hits):
             return None
-        tallies = (weights @ np.bincount(speakers, count, weights.shape[1]) for count in (hits, None))
-        return _figure(_ratio(*tallies), len(hits))
+        tallies = (np.bincount(speakers, count, weights.shape[1]).astype(float) for count in (hits, None))
+        return _figure(_ratio(*(weights @ tally for tally in tallies)), len(hits))
 
     misses, false_accepts = error_curve(trials, weights)
     targets, impostors = trials.where(trials.target), trials.where(~trials.target)

@@ -27,8 +27,8 @@ class Trial(NamedTuple):
 
 def read_trials(path: Path, root: Path | None = None) -> list[Trial]:
     """Recordings are paths below `root`, by default the list's folder, or ids from a `wav.scp` in it."""
-    index, trials = _Index(root or path.parent), []
-    probe_first = False
+    index, probe_first = _Index(root or path.parent), False
+    trials: list[Trial] = []
     rows = list(_rows(path))
     # With ids such as 0 and 1 both ends of a row can read as labels, so all rows together decide.
     labelled = [[len(fields) >= 3 and fields[end].lower() in _LABELS for _, fields in rows] for end in (0, 2)]
