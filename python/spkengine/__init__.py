@@ -40,6 +40,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("audio", "kernels"):
+        return importlib.import_module(f"{__name__}.{name}")
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_MODULES.get(name, 'results')}"), name)

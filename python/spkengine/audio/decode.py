@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import av
 from av.container import InputContainer
@@ -73,7 +73,7 @@ def _frames(container: InputContainer, declared: float, missing: float) -> Itera
     for packet in container.demux(stream):
         packets += 1
         try:
-            frames = cast(list[av.AudioFrame], packet.decode())
+            frames = packet.decode()
         except av.InvalidDataError:
             bad += 1
             continue

@@ -6,6 +6,7 @@ each turn is named by the score of all its speech, which is far surer than that 
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -102,9 +103,7 @@ class _Chapter:
         listener = self.cast.lineup.recognizer.listener
         masks = [listener.refine(piece.samples, piece.speech) for piece in self.pieces]
         self._tracks = {
-            band: self._track(
-                masks, lambda samples, band=band: listener.frames(samples, band), listener.ticks
-            )  # type: ignore[misc]
+            band: self._track(masks, partial(listener.frames, band=band), listener.ticks)
             for band in self.cast.lineup.galleries
         }
         self._sound = self._track(

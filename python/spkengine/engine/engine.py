@@ -117,7 +117,7 @@ class Engine(Management):
         """
         if resume and out is None:
             raise ArgumentError("to resume needs the file of results: give --out (out=)")
-        question = batch.Question.of(self.config, **choices | {"among": _names(choices.get("among"))})
+        question = batch.Question.of(self.config, among=_names(choices.pop("among", None)), **choices)
         roster = (
             self._roster
             if client is None
