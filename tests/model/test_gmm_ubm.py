@@ -29,7 +29,7 @@ def test_projections_are_the_discriminant_directions():
     means = 5 + (rng.normal(size=(8_000, 2)) @ voice)[owners] + rng.normal(size=(len(owners), 6)) @ wording
     scatter = ComponentScatter(1, 6)
     for batch in np.split(means.astype(np.float32), 80):
-        scatter.add(np.full((300, 1), 50, np.float32), 50 * batch[:, None], owners[:300])
+        scatter.add(scatter.statistics(np.full((300, 1), 50, np.float32), 50 * batch[:, None], owners[:300]))
     expected = scipy.linalg.eigh(voice.T @ voice, wording.T @ wording)[1][:, -2:]
     assert scipy.linalg.subspace_angles(scatter.projections(2)[0], expected).max() < 0.1
     np.testing.assert_allclose(scatter.average()[0], means.mean(axis=0), rtol=1e-4)
@@ -41,7 +41,7 @@ def test_what_varies_within_a_speaker_is_shrunk_and_the_speaker_is_not():
     vectors[:, 0] *= 10
     vectors[:, 1] += 10 * rng.normal(size=300)[owners]
     scatter = NuisanceScatter(60)
-    scatter.add(vectors, owners)
+    scatter.add(scatter.statistics(vectors, owners))
     directions = scatter.directions(3)
     kept = (vectors - vectors @ directions.T @ directions).std(axis=0)
     assert 1 < kept[0] < 1.4

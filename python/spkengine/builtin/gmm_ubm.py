@@ -7,8 +7,7 @@
 4. In the joined vector, the directions in which one person varies most are shrunk.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,9 +18,20 @@ from pydantic import Field
 from spkengine import kernels
 from spkengine.arrays import Spans
 from spkengine.builtin.llr import GmmUbmLlr
-from spkengine.builtin.subspaces import ComponentScatter, NuisanceScatter
+from spkengine.builtin.subspaces import ComponentScatter, NuisanceScatter, Statistics
 from spkengine.errors import ModelError
-from spkengine.plugin import Arrays, Choice, Frames, FrontEnd, Options, Plugin, TrainingSet, VectorBackend
+from spkengine.plugin import (
+    Arrays,
+    Choice,
+    Frames,
+    FrontEnd,
+    Options,
+    Plugin,
+    TrainingSet,
+    TrainingSpeaker,
+    VectorBackend,
+    map_batches,
+)
 from spkengine.plugin.vectors import Vectors, unit
 
 SEGMENT_FRAMES = 300
@@ -34,7 +44,6 @@ _LEAST_FRAMES_PER_COMPONENT = 20
 _SOFTNESS = 0.75  # The power to which likelihoods are raised, so that a frame counts in several components.
 _COUNT_POWER = 0.8  # At 1 every component that was heard would count alike, however briefly.
 _IGNORED_VARIANCE = 1e4
-_BATCH_SPEAKERS = 32
 
 
 class GmmUbm(VectorBackend):
@@ -69,16 +78,16 @@ class GmmUbm(VectorBackend):
         self._ubm = kernels.Gmm(shared["weights"], shared["means"], shared["variances"])
 
         components = ComponentScatter(*self._ubm.means.shape)
-        for counts, sums, owners in self._segments(speakers):
-            components.add(counts, sums, owners)
+        for statistics in map_batches(self._component_statistics, speakers):
+            components.add(statistics)
         rank = max(self.config.dimensions // self.config.components, 1)
         self._average, projections = components.average(), components.projections(rank)
         shared |= {"average": self._average, **_pack("projections", projections.swapaxes(1, 2))}
         self._projections = _unpack("projections", shared).swapaxes(1, 2)
 
         nuisance = NuisanceScatter(projections.shape[0] * projections.shape[2])
-        for counts, sums, owners in self._segments(speakers):
-            nuisance.add(self._project(counts, sums), owners)
+        for statistics in map_batches(self._nuisance_statistics, speakers):
+            nuisance.add(statistics)
         directions = nuisance.directions(self.config.nuisance_rank)
         return shared | {"centre": nuisance.centre(), **_pack("nuisance", directions)}
 
@@ -154,19 +163,24 @@ class GmmUbm(VectorBackend):
         weights = np.exp(heights - heights.max())
         return {"weights": weights / weights.sum(), "means": means, "variances": variances}
 
-    def _segments(self, speakers: TrainingSet) -> Iterator[tuple[Vectors, Vectors, NDArray[np.intp]]]:
-        """In batches: the counts and sums of short segments, and which speaker of the batch each is from."""
-        remaining = iter(speakers)
-        while batch := list(islice(remaining, _BATCH_SPEAKERS)):
-            parts: list[Frames] = []
-            owners = []
-            for owner, speaker in enumerate(batch):
-                for frames in map(np.concatenate, speaker.sessions):
-                    count = max(round(len(frames) / SEGMENT_FRAMES), 1)
-                    parts += map(self._describe, np.array_split(frames, count))
-                    owners += [owner] * count
-            counts, sums = self._ubm.segment_stats(np.concatenate(parts), np.cumsum([0, *map(len, parts)]))
-            yield counts, sums, np.array(owners)
+    def _component_statistics(self, batch: Sequence[TrainingSpeaker]) -> Statistics:
+        return ComponentScatter.statistics(*self._segments(batch))
+
+    def _nuisance_statistics(self, batch: Sequence[TrainingSpeaker]) -> Statistics:
+        counts, sums, owners = self._segments(batch)
+        return NuisanceScatter.statistics(self._project(counts, sums), owners)
+
+    def _segments(self, batch: Sequence[TrainingSpeaker]) -> tuple[Vectors, Vectors, NDArray[np.intp]]:
+        """The counts and sums of short segments, and which speaker of the batch each is from."""
+        parts: list[Frames] = []
+        owners = []
+        for owner, speaker in enumerate(batch):
+            for frames in map(np.concatenate, speaker.sessions):
+                count = max(round(len(frames) / SEGMENT_FRAMES), 1)
+                parts += map(self._describe, np.array_split(frames, count))
+                owners += [owner] * count
+        counts, sums = self._ubm.segment_stats(np.concatenate(parts), np.cumsum([0, *map(len, parts)]))
+        return counts, sums, np.array(owners)
 
 
 def _pack(name: str, array: Vectors) -> Arrays:

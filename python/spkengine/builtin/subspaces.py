@@ -1,6 +1,7 @@
 """Which directions tell speakers apart and which only vary within one, learnt in batches.
 
 Each batch holds all the segments of some speakers; `owners` (segments,) numbers those speakers from 0.
+A batch's `statistics` can be taken anywhere, and are then added up in one place.
 """
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from spkengine.plugin.vectors import Vectors
 
 Owners = NDArray[np.intp]
+Statistics = tuple[Vectors, ...]
 
 _RELIABLE_COUNT = 1
 _POOLING = 0.3  # How far each component's scatter is drawn to that of all, as some hear little speech.
@@ -30,20 +32,22 @@ class ComponentScatter:
         self._weights, self._means = self._counts.copy(), self._sums.copy()
         self._total, self._between = np.zeros((2, components, columns, columns))
 
-    def add(self, counts: Vectors, sums: Vectors, owners: Owners) -> None:
-        """Take `counts` (segments, C) and first-order `sums` (segments, C, D)."""
-        self._counts += counts.sum(axis=0)
-        self._sums += sums.sum(axis=0)
+    @staticmethod
+    def statistics(counts: Vectors, sums: Vectors, owners: Owners) -> Statistics:
+        """Of `counts` (segments, C) and first-order `sums` (segments, C, D)."""
         # What a segment shares with the speaker's other segments is the speaker, however few they are.
         other_counts = np.maximum(_owner_totals(counts, owners) - counts, 0)
         means = (sums / (counts + 1e-3)[:, :, None]).swapaxes(0, 1)
         others = ((_owner_totals(sums, owners) - sums) / (other_counts + 1e-3)[:, :, None]).swapaxes(0, 1)
         weights = (counts / (counts + _RELIABLE_COUNT) * other_counts / (other_counts + _RELIABLE_COUNT)).T
         weighted = (means * weights[:, :, None]).swapaxes(1, 2)
-        self._weights += weights.sum(axis=1)
-        self._means += weighted.sum(axis=2)
-        self._total += weighted @ means
-        self._between += weighted @ others
+        moments = weights.sum(axis=1), weighted.sum(axis=2), weighted @ means, weighted @ others
+        return counts.sum(axis=0), sums.sum(axis=0), *moments
+
+    def add(self, statistics: Statistics) -> None:
+        totals = self._counts, self._sums, self._weights, self._means, self._total, self._between
+        for total, part in zip(totals, statistics, strict=True):
+            total += part
 
     def average(self) -> Vectors:
         """The mean frame of each component: (C, D)."""
@@ -75,13 +79,18 @@ class NuisanceScatter:
         self._count, self._freedom, self._sum = 0, 0, np.zeros(dimensions)
         self._within = np.zeros((dimensions, dimensions), np.float32)
 
-    def add(self, vectors: Vectors, owners: Owners) -> None:
+    @staticmethod
+    def statistics(vectors: Vectors, owners: Owners) -> Statistics:
+        """The residuals stand for their scatter matrix, which is many times their size."""
         sizes = np.bincount(owners).astype(np.float32)
-        residuals = vectors - _owner_totals(vectors, owners) / sizes[owners, None]
+        return vectors - _owner_totals(vectors, owners) / sizes[owners, None], sizes, vectors.sum(axis=0)
+
+    def add(self, statistics: Statistics) -> None:
+        residuals, sizes, total = statistics
         self._within += residuals.T @ residuals
-        self._count += len(vectors)
-        self._freedom += len(vectors) - len(sizes)
-        self._sum += vectors.sum(axis=0)
+        self._count += len(residuals)
+        self._freedom += len(residuals) - len(sizes)
+        self._sum += total
 
     def centre(self) -> Vectors:
         return (self._sum / self._count).astype(np.float32)

@@ -10,6 +10,7 @@ from typer import Argument, Option
 import spkengine
 from spkengine.cli import options as o
 from spkengine.cli import output
+from spkengine.cli.recognize import Scheduler
 
 
 def train(
@@ -25,6 +26,10 @@ def train(
     cohort_size: Annotated[int | None, Option(help="Voiceprints to normalise scores against (600).")] = None,
     calibration_speakers: Annotated[
         int | None, Option(help="The most speakers to hold out for the calibration (280).")
+    ] = None,
+    scheduler: Scheduler = None,
+    scratch: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep frames here meanwhile. All workers must reach it.")
     ] = None,
     store: o.Store = None,
     config: o.ConfigFile = None,
@@ -46,6 +51,8 @@ def train(
             copies=copies,
             cohort_size=cohort_size,
             calibration_speakers=calibration_speakers,
+            client=scheduler,
+            scratch=scratch,
             progress=progress,
         )
     model.save(out)

@@ -2,6 +2,7 @@
 
 from spkengine.arrays import SAMPLE_RATE, TICK, Arrays, Frames, Mask, Samples, Scores, Spans
 from spkengine.config import Choice, FrontEnd, Options
+from spkengine.plugin.batches import map_batches
 from spkengine.plugin.contracts import Backend, Feature, Framing, Plugin, TrainingSet, TrainingSpeaker, Vad
 from spkengine.plugin.hooks import hookimpl
 from spkengine.plugin.vectors import VectorBackend
@@ -27,4 +28,5 @@ __all__ = [
     "Vad",
     "VectorBackend",
     "hookimpl",
+    "map_batches",
 ]

@@ -12,10 +12,11 @@ from itertools import islice
 import numpy as np
 
 from spkengine.errors import CalibrationError
-from spkengine.jobs import Progress, tracked
+from spkengine.jobs import Mapper, Progress, parallel, tracked
 from spkengine.model.calibration import Calibration, terms
 from spkengine.model.file import Model
 from spkengine.model.normalization import normalize
+from spkengine.model.portable import PortableRecognizer
 from spkengine.model.recognizer import Recognizer
 from spkengine.model.scorer import Scorer, Voiceprint
 from spkengine.pipeline.bands import BANDS, Band
@@ -100,22 +101,30 @@ class _Tally:
 
 
 def calibrate(
-    model: Model, speakers: Speakers, registry: Registry, *, progress: Progress | None = None
+    model: Model,
+    speakers: Speakers,
+    registry: Registry,
+    *,
+    progress: Progress | None = None,
+    run: Mapper = parallel,
 ) -> Model:
     """`model` with a calibration fitted to `speakers`, of whom it keeps nothing else.
 
     If they were all recorded in the narrow band, the wide band keeps the calibration that it had.
     """
     _require(len(speakers))
-    recognizer = Recognizer(model, registry)
+    recognizer = PortableRecognizer(model, registry)
     tallies = {band: _Tally(recognizer.scorer(band)) for band in BANDS}
     groups = _groups(list(speakers))
     tasks = [(name, group) for group, (names, _) in enumerate(groups) for name in names]
-    heard = tracked(partial(_hear, recognizer, speakers, tasks), range(len(tasks)), "Calibrating", progress)
+    heard = tracked(
+        partial(_hear, recognizer, speakers, tasks), range(len(tasks)), "Calibrating", progress, run
+    )
     for names, weight in groups:
         people = list(islice(heard, len(names)))
         for band, tally in tallies.items():
             tally.add([person[band] for person in people if band in person], weight)
+    next(heard, None)  # This lets the job end.
     _require(tallies["narrow"].speakers)
 
     bands = {

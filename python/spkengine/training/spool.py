@@ -1,22 +1,27 @@
 """The training speakers as backends see them: described on first use, and kept on disk."""
 
-from collections.abc import Iterator, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from spkengine.arrays import TICK, Frames
 from spkengine.errors import ModelError
-from spkengine.jobs import Progress, tracked
+from spkengine.jobs import Mapper, Progress, parallel, tracked
 from spkengine.pipeline.bands import BANDS, Band
 from spkengine.pipeline.listener import Listener
 from spkengine.pipeline.pieces import Piece
 from spkengine.plugin import TrainingSpeaker
+from spkengine.plugin.batches import batches
 from spkengine.training import augment
 from spkengine.training.channels import Surroundings
 from spkengine.training.corpus import Speakers, evenly, excerpt, joined
+
+R = TypeVar("R")
 
 SPEEDS = (1, 0.9, 1.1, 0.82, 1.2)
 """Each copy of the speech is played at the next of these. At another speed a voice is somebody else's."""
@@ -34,82 +39,110 @@ class _Voice:
     """Where one voice's frames lie in its person's file: the length of each utterance of each session."""
 
     name: str
+    file: str
+    first_frame: int
     sessions: list[list[int]]
+
+    def read(self) -> TrainingSpeaker:
+        ends = np.cumsum([length for session in self.sessions for length in session])
+        frames = np.array(np.load(self.file, "r")[self.first_frame :][: ends[-1]])
+        utterances = iter(np.split(frames, ends))
+        return TrainingSpeaker(self.name, [[next(utterances) for _ in session] for session in self.sessions])
+
+
+_Written = tuple[float, dict[Band, list[_Voice]]]
+"""A person's net speech before it was copied, or 0 if it is too little, and their voices."""
 
 
 class Spool:
-    """Writes each person's frames into `folder`, for both bands at once, when a backend first asks."""
+    """Has `run` write each person's frames into `folder`, for both bands at once, when a backend first asks."""
 
     def __init__(
-        self, speakers: Speakers, listener: Listener, surroundings: Surroundings, copies: int, folder: Path
+        self,
+        speakers: Speakers,
+        listener: Listener,
+        surroundings: Surroundings,
+        copies: int,
+        folder: Path,
+        run: Mapper = parallel,
     ) -> None:
-        self._speakers = list(speakers.items())
-        self._listener, self._surroundings, self._folder = listener, surroundings, folder
-        self._speeds = [SPEEDS[copy % len(SPEEDS)] for copy in range(copies)]
+        speeds = [SPEEDS[copy % len(SPEEDS)] for copy in range(copies)]
+        self._writer = _Writer(list(speakers.items()), listener, surroundings, speeds, folder)
         self._voices: dict[int, dict[Band, list[_Voice]]] = {}
+        self.run = run
         self.seconds: dict[int, float] = {}
         """The net speech, before it was copied, of each person who has been read and has enough."""
 
     def __len__(self) -> int:
-        return len(self._speakers)
+        return len(self._writer.speakers)
 
     def write(self, people: Sequence[int], progress: Progress | None) -> int:
         """See that these people are on disk, and count their voices."""
         if missing := [person for person in people if person not in self._voices]:
-            self._voices.update(
-                zip(missing, tracked(self._write, missing, "Listening", progress), strict=True)
-            )
+            written = tracked(self._writer, missing, "Listening", progress, self.run)
+            for person, (seconds, voices) in zip(missing, written, strict=True):
+                self._voices[person] = voices
+                if seconds:
+                    self.seconds[person] = seconds
         if not (count := sum(len(self._voices[person]["wide"]) for person in people)):
             raise ModelError(f"no training speaker has the {_LEAST_SECONDS} s of speech that each needs")
         return count
 
-    def read(self, band: Band, person: int) -> list[TrainingSpeaker]:
-        if not (voices := self._voices[person][band]):
-            return []
-        ends = np.cumsum([length for voice in voices for session in voice.sessions for length in session])
-        utterances = iter(np.split(np.load(self._folder / f"{person}-{band}.npy"), ends))
-        return [
-            TrainingSpeaker(voice.name, [[next(utterances) for _ in session] for session in voice.sessions])
-            for voice in voices
-        ]
+    def voices(self, band: Band, people: Sequence[int]) -> list[_Voice]:
+        return [voice for person in people for voice in self._voices[person][band]]
 
-    def _write(self, person: int) -> dict[Band, list[_Voice]]:
-        name, read = self._speakers[person]
+
+@dataclass(frozen=True)
+class _Writer:
+    """The same person always gives the same files, so one whose worker was lost is simply written again."""
+
+    speakers: Sequence[tuple[str, Callable[[], list[Piece]]]]
+    listener: Listener
+    surroundings: Surroundings
+    speeds: Sequence[float]
+    folder: Path
+
+    def __call__(self, person: int) -> _Written:
+        name, read = self.speakers[person]
         rng, pieces = np.random.default_rng(person), read()
         voices: dict[Band, list[_Voice]] = {band: [] for band in BANDS}
         if not pieces or (whole := joined(pieces)).speech_seconds < _LEAST_SECONDS:
-            return voices
-        self.seconds[person] = whole.speech_seconds
+            return 0, voices
         sessions: dict[float, list[list[Piece]]] = {1: [pieces]}
-        for speed in self._speeds:
+        for speed in self.speeds:
             for piece in _excerpts(whole, speed):
                 own = sessions.setdefault(speed, [])
                 degraded = own and rng.random() < _DEGRADED_SHARE
-                own.append([self._surroundings.any_channel(rng).play(rng, piece) if degraded else piece])
+                own.append([self.surroundings.any_channel(rng).play(rng, piece) if degraded else piece])
 
         for band in BANDS:
             frames: list[Frames] = []
+            file = self.folder / f"{person}-{band}.npy"
             for speed, own in sessions.items():
                 heard = [self._hear(rng, one, band, changed=index > 0) for index, one in enumerate(own)]
                 if heard := [utterances for utterances in heard if utterances]:
                     label = name if speed == 1 else f"{name} at speed {speed}"
-                    voices[band].append(_Voice(label, [[len(one) for one in session] for session in heard]))
+                    lengths = [[len(one) for one in session] for session in heard]
+                    voices[band].append(_Voice(label, str(file), sum(map(len, frames)), lengths))
                     frames += [one for session in heard for one in session]
             if frames:
-                self._save(self._folder / f"{person}-{band}.npy", np.concatenate(frames))
-        return voices
+                self._save(file, np.concatenate(frames))
+        return whole.speech_seconds, voices
 
     def _hear(self, rng: augment.Rng, pieces: list[Piece], band: Band, *, changed: bool) -> Sequence[Frames]:
         if changed and band == "narrow" and rng.random() < _TELEPHONE_SHARE:
             pieces = [Piece(augment.telephone(piece.samples), piece.speech) for piece in pieces]
-        return self._listener.speech(pieces, band).utterances
+        return self.listener.speech(pieces, band).utterances
 
     def _save(self, path: Path, frames: Frames) -> None:
         try:
-            np.save(path, frames)
+            # A worker that was given up for lost may still be writing, so a file takes its name only when whole.
+            draft = path.with_stem(uuid.uuid4().hex)
+            np.save(draft, frames)
+            draft.replace(path)
         except OSError as error:
             raise ModelError(
-                f"cannot keep frames in {path.parent} ({error}): set TMPDIR to a larger disk"
+                f"cannot keep frames in {path.parent} ({error}): --scratch needs room, and every worker must reach it"
             ) from None
 
 
@@ -150,9 +183,18 @@ class SpooledSet:
         everything = np.concatenate(picked)
         return everything[evenly(range(len(everything)), frames)]
 
+    def map_batches(self, work: Callable[[Sequence[TrainingSpeaker]], R]) -> Iterator[R]:
+        voices, stage = self._begin_pass(range(len(self.spool)))
+        return tracked(partial(_on_batch, work), list(batches(voices)), stage, self.progress, self.spool.run)
+
     def _read(self, people: Sequence[int]) -> Iterator[TrainingSpeaker]:
+        yield from tracked(_Voice.read, *self._begin_pass(people), self.progress)
+
+    def _begin_pass(self, people: Sequence[int]) -> tuple[list[_Voice], str]:
         self.spool.write(people, self.progress)
         self.passes += 1
-        stage = f"Training the {self.band} band, pass {self.passes}"
-        for voices in tracked(partial(self.spool.read, self.band), people, stage, self.progress):
-            yield from voices
+        return self.spool.voices(self.band, people), f"Training the {self.band} band, pass {self.passes}"
+
+
+def _on_batch(work: Callable[[Sequence[TrainingSpeaker]], R], voices: Sequence[_Voice]) -> R:
+    return work([voice.read() for voice in voices])

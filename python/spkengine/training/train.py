@@ -10,11 +10,13 @@ import numpy as np
 from pydantic import Field
 
 from spkengine.arrays import Arrays
+from spkengine.cluster import Cluster, workers
 from spkengine.config import Config, Options, StrPath, validate
 from spkengine.errors import ModelError
-from spkengine.jobs import Progress, tracked
+from spkengine.jobs import Mapper, Progress, tracked
 from spkengine.model.choose import choose_recipe
 from spkengine.model.file import BandModel, Model
+from spkengine.model.portable import PortableListener, PortableRecognizer
 from spkengine.model.recognizer import Recognizer
 from spkengine.pipeline.bands import BANDS, Band
 from spkengine.pipeline.pieces import Piece
@@ -61,6 +63,8 @@ def train(
     copies: int | None = None,
     cohort_size: int | None = None,
     calibration_speakers: int | None = None,
+    client: "Cluster | None" = None,
+    scratch: StrPath | None = None,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Model:
@@ -68,13 +72,15 @@ def train(
 
     `noise` and `impulses` are folders of recordings to degrade the speech with, besides synthetic ones.
     `Effort` describes the three counts. The speakers who calibrate the model have no other part in it.
+    `client` is a Dask client or a scheduler's address, whose workers read the files. Frames are kept meanwhile in
+    `scratch`, or the system's temporary folder, which they must reach too.
     """
     counts = {"copies": copies, "cohort_size": cohort_size, "calibration_speakers": calibration_speakers}
     effort = validate(Effort, {key: value for key, value in counts.items() if value is not None}, "training")
     registry = Registry(plugins)
     recipe = choose_recipe(Config.load(config, backend=backend, options=options, **settings), registry)
-    listener = recipe.create_listener(registry)
-    everyone = folder_speakers(folder, listener)
+    listener = PortableListener.of(recipe, registry)
+    everyone = folder_speakers(folder if client is None else Path(folder).absolute(), listener)
     if len(everyone) < 2 * LEAST_SPEAKERS:
         raise ModelError(
             f"training needs {2 * LEAST_SPEAKERS} speakers, and hundreds to do well, but {folder} has "
@@ -85,24 +91,35 @@ def train(
         *(() if path is None else load_folder(Path(path)) for path in (noise, impulses))
     )
 
-    with tempfile.TemporaryDirectory(prefix="spkengine-") as scratch:
-        spool = Spool(speakers, listener, surroundings, effort.copies, Path(scratch))
-        bands = {
-            band: BandModel(checked.train(recipe.create_backend(registry), SpooledSet(spool, band, progress)))
-            for band in BANDS
+    with workers(client) as run:
+        with _scratch_folder(scratch) as frames:
+            spool = Spool(speakers, listener, surroundings, effort.copies, Path(frames), run)
+            bands = {
+                band: BandModel(
+                    checked.train(recipe.create_backend(registry), SpooledSet(spool, band, progress))
+                )
+                for band in BANDS
+            }
+        recognizer = PortableRecognizer(Model(recipe, bands), registry)
+        cohort = _cohort(recognizer, speakers, surroundings, effort.cohort_size, progress, run)
+        card = {
+            "training_speakers": len(spool.seconds),
+            "training_hours": round(sum(spool.seconds.values()) / 3600, 2),
+            "copies": effort.copies if spool.seconds else 0,
+            "noises": len(surroundings.noises),
+            "impulses": len(surroundings.impulses),
+            "cohort_size": len(cohort),
         }
-    recognizer = Recognizer(Model(recipe, bands), registry)
-    cohort = _cohort(recognizer, speakers, surroundings, effort.cohort_size, progress)
-    card = {
-        "training_speakers": len(spool.seconds),
-        "training_hours": round(sum(spool.seconds.values()) / 3600, 2),
-        "copies": effort.copies if spool.seconds else 0,
-        "noises": len(surroundings.noises),
-        "impulses": len(surroundings.impulses),
-        "cohort_size": len(cohort),
-    }
-    bands = {band: replace(part, cohort=[one[band] for one in cohort]) for band, part in bands.items()}
-    return calibrate(Model(recipe, bands, card), held_out, registry, progress=progress)
+        bands = {band: replace(part, cohort=[one[band] for one in cohort]) for band, part in bands.items()}
+        return calibrate(Model(recipe, bands, card), held_out, registry, progress=progress, run=run)
+
+
+def _scratch_folder(parent: StrPath | None) -> tempfile.TemporaryDirectory[str]:
+    try:
+        inside = None if parent is None else Path(parent).absolute()
+        return tempfile.TemporaryDirectory(prefix="spkengine-", dir=inside, ignore_cleanup_errors=True)
+    except OSError as error:
+        raise ModelError(f"cannot make a folder for frames in {parent}: {error.strerror}") from None
 
 
 def held_out_speakers(
@@ -119,6 +136,7 @@ def _cohort(
     surroundings: Surroundings,
     size: int,
     progress: Progress | None,
+    run: Mapper,
 ) -> list[dict[Band, Arrays]]:
     """Half are degraded, so that a probe in noise finds others in noise to be measured against."""
     readers = evenly(list(speakers.values()), size)
@@ -141,5 +159,7 @@ def _cohort(
             return None
         return {band: recognizer.scorer(band).enroll(speech).arrays for band, speech in heard.items()}
 
-    cohort = [one for one in tracked(enroll, range(len(readers)), "Enrolling the cohort", progress) if one]
+    cohort = [
+        one for one in tracked(enroll, range(len(readers)), "Enrolling the cohort", progress, run) if one
+    ]
     return cohort if len(cohort) >= LEAST_SPEAKERS else []  # So few would only add noise to the scores.
