@@ -99,6 +99,11 @@ def difference(ours: Model, theirs: Model) -> float:
 
 def main(files: int = 3_000, speakers: int = 48) -> None:
     kernels.set_threads(WORKERS)
+    for name in (
+        "MALLOC_TRIM_THRESHOLD_",
+        "MALLOC_MMAP_THRESHOLD_",
+    ):  # For the workers, as docs/cluster.md has it.
+        os.environ.setdefault(name, "32000000")
     addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(
