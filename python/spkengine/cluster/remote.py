@@ -26,7 +26,7 @@ TASK_SECONDS = 0.5
 _MOST_ITEMS = 256
 _TASKS_PER_THREAD = 4
 _RECOUNT_SECONDS = 2
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.01
 _LOST = (OSError, CancelledError, ClosedClientError)
 
 log = logging.getLogger("spkengine.cluster")
@@ -100,8 +100,7 @@ class _Whole(list[T]):
 def _result(future: Future[R]) -> R:
     while not future.done():
         checkpoint()
-        with suppress(TimeoutError), _explained():
-            return future.result(_POLL_SECONDS)
+        time.sleep(_POLL_SECONDS)  # A timeout on `result` would also break off the fetch of a large one.
     with _explained():
         return future.result()
 
@@ -114,8 +113,6 @@ def _explained() -> Iterator[None]:
         raise ClusterError(
             f"{error.allowed_failures + 1} workers in turn died on the same task: see their logs and memory limits"
         ) from None
-    except TimeoutError:
-        raise
     except _LOST as error:
         cause = " ".join(str(error).split())
         raise ClusterError(f"the cluster was lost, or dropped the job: {cause}") from error
