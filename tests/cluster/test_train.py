@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import spkengine
+from spkengine.builtin.subspaces import NuisanceScatter
 from spkengine.errors import AudioError, ModelError
 from spkengine.model.file import Model
 from voices import another_voice, encoded, passage
@@ -51,6 +52,17 @@ def test_the_model_is_the_local_one_though_a_worker_is_killed(folder, client, tm
         for key, value in here.calibration.model_dump().items():
             np.testing.assert_allclose(getattr(there.calibration, key), value, rtol=1e-2, atol=1e-2)
     client.wait_for_workers(2, timeout=30)
+
+
+def test_statistics_add_up_alike_wherever_they_lie_in_memory():
+    vectors = np.random.default_rng(0).standard_normal((700, 1_000), np.float32)
+    statistics = NuisanceScatter.statistics(vectors, np.arange(700) // 7)
+    here, there = NuisanceScatter(1_000), NuisanceScatter(1_000)
+    here.add(statistics)
+    there.add(
+        [np.frombuffer(b"." + one.tobytes(), one.dtype, offset=1).reshape(one.shape) for one in statistics]
+    )
+    np.testing.assert_array_equal(here.directions(10), there.directions(10))
 
 
 def test_the_command_trains_any_backend_there(cli, folder, client, tmp_path):

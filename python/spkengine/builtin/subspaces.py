@@ -86,7 +86,8 @@ class NuisanceScatter:
         return vectors - _owner_totals(vectors, owners) / sizes[owners, None], sizes, vectors.sum(axis=0)
 
     def add(self, statistics: Statistics) -> None:
-        residuals, sizes, total = statistics
+        # Arrays come off the network unaligned. NumPy then rounds otherwise, which can turn directions round.
+        residuals, sizes, total = (np.require(array, requirements="A") for array in statistics)
         self._within += residuals.T @ residuals
         self._count += len(residuals)
         self._freedom += len(residuals) - len(sizes)
