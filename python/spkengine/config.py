@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -84,6 +84,9 @@ class FrontEnd(Options):
     denoise: bool = Field(False, description="Reduce steady noise before the features are taken")
     frame_ms: float = Field(32, ge=5, le=200)
     shift_ms: float = Field(16, ge=2, le=200)
+    narrow_hz: tuple[Annotated[float, Field(ge=0, le=1_000)], Annotated[float, Field(ge=2_000, le=4_000)]] = (
+        Field((200, 3_600), description="The frequencies that features use when either side is narrowband")
+    )
 
 
 class Config(Options):
@@ -102,6 +105,7 @@ class Config(Options):
     denoise: bool | None = None
     frame_ms: float | None = None
     shift_ms: float | None = None
+    narrow_hz: tuple[float, float] | None = None
 
     false_accept_rate: float = Field(0.01, gt=0, lt=1)
     label_false_accept_rate: float = Field(

@@ -66,7 +66,7 @@ def _check_vad(vad: Vad) -> None:
 
 
 def _check_feature(feature: Feature) -> None:
-    for rate, low_hz, high_hz in BANDS.values():
+    for rate, low_hz, high_hz in ((BANDS["wide"], 0, 8_000), (BANDS["narrow"], 300, 3_400)):
         for framing in (Framing(rate, 32, 16, low_hz, high_hz), Framing(rate, 25, 10, low_hz, high_hz)):
             widths = set()
             for samples in _awkward_sounds():

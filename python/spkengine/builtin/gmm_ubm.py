@@ -55,6 +55,10 @@ class GmmUbm(VectorBackend):
     front_end = FrontEnd(
         features=(Choice.of("mfcc", cepstra=61, with_c0=True, filters=80, low_hz=40, high_hz=7_600),),
         shift_ms=10,
+        narrow_hz=(
+            300,
+            3_400,
+        ),  # Any wider, and it would hear the edges of a landline, which all its callers share.
     )
 
     class Config(Options):

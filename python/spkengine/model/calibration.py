@@ -22,7 +22,7 @@ TAIL_RATE = 0.1
 _HALF_KNOWN_SECONDS = 8
 _QUIET_DB, _LOUD_DB = 20, 8  # Above the first, a short clip's measured noise says more of its pauses.
 
-Coefficients = tuple[float, ...]
+Coefficients = tuple[float, float, float, float, float, float]
 """A weight for each of `terms`."""
 
 

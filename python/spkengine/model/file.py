@@ -89,7 +89,7 @@ class Model:
             header = from_json(tensors[_HEADER].tobytes())
             if header["format"] > FORMAT:
                 raise ModelError(f"{name} has model format {header['format']}: it needs a newer spkengine")
-            if _CHECKSUM in tensors and tensors.pop(_CHECKSUM).tolist() != [_checksum(tensors)]:
+            if tensors.pop(_CHECKSUM).tolist() != [_checksum(tensors)]:
                 raise ValueError("its checksum is wrong")
             bands = {band: _read_band(tensors, band, header["bands"][band]["calibration"]) for band in BANDS}
             alternatives = [Alternative.model_validate(one) for one in header.get("alternatives", ())]

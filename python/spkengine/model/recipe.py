@@ -64,6 +64,7 @@ class Recipe(Options):
     denoise: bool = False
     frame_ms: float
     shift_ms: float
+    narrow_hz: tuple[float, float] = (200, 3_600)
 
     @classmethod
     def resolve(
@@ -96,7 +97,7 @@ class Recipe(Options):
         else:
             for part, other in zip(self.features, made.features, strict=True):
                 found += part.differences(other, "feature")
-        return found + self._changed(made, "frame_ms", "shift_ms")
+        return found + self._changed(made, "frame_ms", "shift_ms", "narrow_hz")
 
     def differences(self, made: "Recipe") -> list[str]:
         """Why voiceprints and calibrations that were made under `made` do not fit this recipe; none if they do."""
@@ -125,6 +126,7 @@ class Recipe(Options):
             features=[cast(Feature, part.create("feature", registry)) for part in self.features],
             frame_ms=self.frame_ms,
             shift_ms=self.shift_ms,
+            narrow_hz=self.narrow_hz,
             denoise=self.denoise,
             noise_colour=None if noise is None else noise_colour(noise),
         )

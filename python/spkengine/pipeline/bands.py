@@ -5,20 +5,11 @@ off it sounds like two. So every model and voiceprint exists for each band, and 
 in the narrow one when either side is narrow.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from spkengine.arrays import SAMPLE_RATE
 
 Band = Literal["wide", "narrow"]
 
-
-class Passband(NamedTuple):
-    sample_rate: int
-    low_hz: float
-    high_hz: float
-
-
-BANDS: dict[Band, Passband] = {
-    "wide": Passband(SAMPLE_RATE, 0, SAMPLE_RATE / 2),
-    "narrow": Passband(8_000, 200, 3_600),
-}
+BANDS: dict[Band, int] = {"wide": SAMPLE_RATE, "narrow": 8_000}
+"""The sample rate at which features are taken in each."""

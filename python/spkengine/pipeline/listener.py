@@ -36,6 +36,7 @@ class Listener:
     features: Sequence[Feature]
     frame_ms: float
     shift_ms: float
+    narrow_hz: tuple[float, float]
     denoise: bool
     noise_colour: Samples | None
 
@@ -66,7 +67,8 @@ class Listener:
         """The stacked features of all of `samples`, since deltas must see the pauses too."""
         if self.denoise and (noise := background(samples, self.noise_colour)) is not None:
             samples = kernels.denoise(samples, SAMPLE_RATE, noise)
-        rate, low_hz, high_hz = BANDS[band]
+        rate = BANDS[band]
+        low_hz, high_hz = self.narrow_hz if band == "narrow" else (0, rate / 2)
         if rate != SAMPLE_RATE:
             import soxr
 
