@@ -39,6 +39,7 @@ _PEAK_FRAMES = 50
 _RANGE = 14.0  # In nepers of power: 61 dB.
 _HELD_STEPS = 3
 _GAP_STEPS = 7
+_WORD_SAMPLES, _WORD_STEPS = 3 * SAMPLE_RATE // 4, 5
 _REACHES = ((0, 5, 15), (2, 25, 25))
 """Log odds above the opening threshold, and how many steps before and after it such a belief vouches for."""
 
@@ -137,7 +138,9 @@ class Gate(Vad):
         # Hysteresis with a bounded reach: what may be speech counts only near what surely is.
         held = -widen(-log_odds, 0, _HELD_STEPS - 1)
         sure, certain = (widen(held > self._open + margin, *reach) for margin, *reach in _REACHES)
-        speech = bridge(log_odds > self._close, _GAP_STEPS) & (sure | certain)
+        # One word gives the network too little to be sure of, and is too short for any decision but a closed set's.
+        word = len(samples) <= _WORD_SAMPLES and np.count_nonzero(log_odds > self._close) >= _WORD_STEPS
+        speech = bridge(log_odds > self._close, _GAP_STEPS) & (sure | certain | word)
         return to_ticks(speech, STEP, len(samples))
 
 
