@@ -1,0 +1,99 @@
+"""Speaker embeddings from a pretrained network."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from spkengine import kernels
+from spkengine.plugin import (
+    SAMPLE_RATE,
+    Choice,
+    Feature,
+    Frames,
+    Framing,
+    FrontEnd,
+    Options,
+    Samples,
+    VectorBackend,
+)
+from spkengine.plugin.vectors import Vectors, unit
+from spkengine_neural import weights
+from spkengine_neural.network import Network, network
+
+_LONGEST_RUN = 1_200  # Frames per call of the network, whose memory grows with them.
+_FRONT_ENDS = {
+    "campplus": Choice.of("kaldi-fbank"),
+    "wespeaker": Choice.of("kaldi-fbank", window="hamming", gain=32_768),
+}
+
+
+class KaldiFbank(Feature):
+    """Kaldi's filter bank, at 16 kHz in either band, as speaker networks take it."""
+
+    name = "kaldi-fbank"
+
+    class Config(Options):
+        filters: int = Field(80, ge=2, le=256)
+        window: Literal["povey", "hamming", "hann"] = "povey"
+        gain: float = Field(1, gt=0, description="What full scale is to the network")
+
+    def extract(self, samples: Samples, framing: Framing) -> Frames:
+        if framing.sample_rate != SAMPLE_RATE:
+            import soxr
+
+            samples = soxr.resample(samples, framing.sample_rate, SAMPLE_RATE)
+        return kernels.fbank(
+            samples * np.float32(self.config.gain),
+            SAMPLE_RATE,
+            frame_ms=framing.frame_ms,
+            shift_ms=framing.shift_ms,
+            preemphasis=0.97,
+            window=self.config.window,
+            filters=self.config.filters,
+            low_hz=20,
+            high_hz=SAMPLE_RATE / 2,
+            style="kaldi",
+        )
+
+
+class Neural(VectorBackend):
+    """Embeddings from a pretrained network: the most accurate, after one download."""
+
+    name = "neural"
+    models = (Path(__file__).with_name("campplus.safetensors"),)
+
+    class Config(Options):
+        preset: Literal["campplus", "wespeaker"] = Field(
+            "campplus", description="The front end and the hub's network"
+        )
+        model_file: Path | None = Field(None, description="An ONNX network to use in place of the hub's")
+
+        @field_validator("model_file")
+        @classmethod
+        def _from_anywhere(cls, path: Path | None) -> Path | None:
+            return path and path.expanduser().absolute()  # The store remembers it.
+
+    def __init__(self, config: Options | None = None) -> None:
+        super().__init__(config)
+        self.front_end = FrontEnd(features=(_FRONT_ENDS[self.config.preset],), frame_ms=25, shift_ms=10)
+
+    def identity(self) -> dict[str, Any]:
+        file = self.config.model_file
+        return {"weights": weights.weights_of(file) if file else weights.HUB_FILES[self.config.preset].sha256}
+
+    @cached_property
+    def network(self) -> Network:
+        path = self.config.model_file or weights.download(weights.HUB_FILES[self.config.preset])
+        return network(path, weights.checksum(path))
+
+    def embed(self, utterances: Sequence[Frames]) -> Vectors:
+        runs = [
+            run for frames in utterances for run in np.array_split(frames, -(-len(frames) // _LONGEST_RUN))
+        ]
+        return unit(
+            np.average([unit(self.network(run)) for run in runs], axis=0, weights=list(map(len, runs)))
+        )
