@@ -190,6 +190,14 @@ class _Chapter:
         evidence = self.cast.evidence(scores)
         lengths = np.array(list(map(len, parts))) * scored
         states = self._against_levels(evidence, evidence.argmax(axis=1), lengths).argmax(axis=1)
+        for index in range(1, len(parts) - 1):
+            # Windows that straddle a change sound like neither person, and can leave a sliver to nobody.
+            sides, joined = (
+                states[[index - 1, index + 1]],
+                parts[index + 1][0] - parts[index - 1][-1] <= 3 * HOP,
+            )
+            if joined and sides[0] != sides[1] and sides.max() < len(self.cast.ready) <= states[index]:
+                states[index] = sides[scores[index, sides].argmax()]
         return [
             (self.cast.name(state), float(row.max())) if heard else (None, None)
             for state, row, heard in zip(states, scores, scored, strict=True)

@@ -1,6 +1,6 @@
 """Measuring how well a model tells speakers apart."""
 
-from spkengine.evaluation.systems import evaluate
 from spkengine.evaluation.metrics import Evaluation, Figure
+from spkengine.evaluation.systems import evaluate
 
 __all__ = ["Evaluation", "Figure", "evaluate"]
