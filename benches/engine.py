@@ -111,6 +111,8 @@ def _each(call: Callable[[Samples], Any], probes: list[tuple[str, Samples]]) -> 
 
 
 def identify() -> Iterator[tuple[str, Row]]:
+    # The weights inside Resemblyzer's own package are in a format older than torch's safe loader reads.
+    os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"
     with warnings.catch_warnings(action="ignore"):
         import torch
         from resemblyzer import VoiceEncoder, preprocess_wav

@@ -20,7 +20,7 @@ from spkengine.results import Enrollment
 from spkengine.store import Clip, SpeakerRow, Store, blobs
 
 _CHECK_SECONDS = 20  # How much of a clip is enough to tell whose it is.
-_LOOK_ALIKE_RATE = 0.001
+_LOOK_ALIKE_SECONDS, _LOOK_ALIKE_RATE = 6, 0.001
 
 
 @dataclass(frozen=True)
@@ -145,7 +145,7 @@ class Enroller:
         return float(scores[0])
 
     def _look_alike(self, name: str, pieces: Sequence[Piece]) -> str | None:
-        pieces = opening(pieces, _CHECK_SECONDS / 2)
+        pieces = opening(pieces, _LOOK_ALIKE_SECONDS)
         lineup = self.roster.lineup(band_of(pieces))
         if lineup.lowest_rate is None:
             return None
