@@ -1,8 +1,12 @@
 import json
 import shutil
+import signal
 from dataclasses import dataclass
 
 import pytest
+
+# A shell starts its background jobs with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

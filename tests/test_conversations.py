@@ -1,6 +1,7 @@
 import csv
 import io
 import itertools
+import signal
 import subprocess
 import sys
 
@@ -174,7 +175,9 @@ def test_listen_hears_a_real_microphone(store, tmp_path):
             try:
                 wait_for(lambda: "Listening" in (tmp_path / "said").read_text(), "the microphone")
                 server.play(tmp_path / "talk.wav")
+                process.send_signal(signal.SIGINT)
+                process.wait(60)
             finally:
-                process.send_signal(2)
+                process.kill()
     assert process.returncode == 0
     assert "Talk time: cori" in (tmp_path / "said").read_text()

@@ -17,7 +17,7 @@ LEAST_TICKS = 20
 """Less speech than this is not scored."""
 
 
-_LEVEL_SHARE = 0.5
+_LEVEL_SHARE = 0.57
 
 
 @dataclass(frozen=True)
