@@ -1,15 +1,12 @@
 """Checking that a recording of the room is one."""
 
-from typing import cast
-
 import numpy as np
 
 from spkengine.arrays import SAMPLE_RATE, TICKS_PER_SECOND, Samples
 from spkengine.audio import AudioInput, blocks, describe
-from spkengine.config import GATE
 from spkengine.errors import AudioError
 from spkengine.pipeline.pieces import cut
-from spkengine.plugin import Vad, checked
+from spkengine.plugin import checked
 from spkengine.plugin.registry import Registry
 
 _LONGEST = 10 * SAMPLE_RATE
@@ -22,7 +19,7 @@ def room_noise(audio: AudioInput, channel: int | None, registry: Registry) -> Sa
         raise AudioError(
             f"{describe(audio)} is no sample of noise: that takes half a second that is not all silence"
         )
-    if checked.detect(cast(Vad, registry.find("vad", GATE).create({})), samples).sum() > TICKS_PER_SECOND / 2:
+    if checked.detect(registry.gate(), samples).sum() > TICKS_PER_SECOND / 2:
         raise AudioError(f"somebody speaks in {describe(audio)}: record the room while all are quiet")
     scaled: Samples = samples / np.abs(samples).max()
     return scaled

@@ -121,7 +121,7 @@ class Recipe(Options):
             checked.call(vad, vad.hear_noise, noise)
         gated = self.gate and vad.name != GATE
         return Listener(
-            gate=cast(Vad, registry.find("vad", GATE).create({})) if gated else vad,
+            gate=registry.gate() if gated else vad,
             vad=vad if gated else None,
             features=[cast(Feature, part.create("feature", registry)) for part in self.features],
             frame_ms=self.frame_ms,

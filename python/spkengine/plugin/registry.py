@@ -5,11 +5,11 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import pluggy
 
-from spkengine.config import Options, validate
+from spkengine.config import GATE, Options, validate
 from spkengine.errors import PluginError
 from spkengine.plugin import checked, hooks
 from spkengine.plugin.contracts import Backend, Feature, Plugin, Vad
@@ -71,6 +71,10 @@ class Registry:
         names = ", ".join(sorted(entry.plugin.name for entry in self.entries() if entry.kind == kind))
         broken = "".join(f"; {fault.message}" for fault in faults)
         raise PluginError(f"no {kind} named {name!r} is installed (there are: {names}){broken}")
+
+    def gate(self) -> Vad:
+        """The speech gate with its default options."""
+        return cast(Vad, self.find("vad", GATE).create({}))
 
     def entries(self) -> list[Entry]:
         return [item for item in self._local + self._installed if isinstance(item, Entry)]
