@@ -20,7 +20,12 @@ def cut(samples, length, shift):
 
 
 def windowed(samples, length=512, shift=256, preemphasis=0.95, window="hamming"):
-    shapes = {"hamming": np.hamming(length), "hann": np.hanning(length), "povey": np.hanning(length) ** 0.85}
+    shapes = {
+        "hamming": np.hamming(length),
+        "hann": np.hanning(length),
+        "blackman": np.blackman(length),
+        "povey": np.hanning(length) ** 0.85,
+    }
     return cut(lfilter([1, -preemphasis], [1], samples.astype(float)), length, shift) * shapes[window]
 
 

@@ -27,6 +27,9 @@ OF_SAMPLES = {
 }
 OF_FRAMES = {
     "deltas": kernels.deltas,
+    "remove_local_mean": lambda x: kernels.remove_local_mean(x, width=4, shares=np.ones(3)),
+    "time_delay_inputs": kernels.time_delay_inputs,
+    "top_moments": lambda x: kernels.top_moments(x, 2),
     "kmeans": lambda x: kernels.kmeans(x, 3, init="k-means||").centroids,
     "lbg": lambda x: kernels.lbg(x, 3).centroids,
     "fit_gmm": lambda x: kernels.fit_gmm(x, 3).log_likelihood(x),

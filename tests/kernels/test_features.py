@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("_each_instruction_set")
 FEATURES = [kernels.mfcc, kernels.fbank, kernels.lpc, kernels.lpcc, kernels.spectrogram, kernels.frame_energy]
 
 
-@pytest.mark.parametrize("window", ["hamming", "hann", "povey"])
+@pytest.mark.parametrize("window", ["hamming", "hann", "blackman", "povey"])
 @pytest.mark.parametrize(
     ("length", "shift", "count"),
     [(3, 1, 40), (7, 9, 17), (16, 5, 1), (33, 11, 531), (256, 99, 15), (400, 160, 33), (1411, 705, 9)],
@@ -101,6 +101,41 @@ def test_deltas_are_least_squares_slopes(rng, count, width):
     frames = rng.normal(size=(count, 7))
     expected = savgol_filter(frames, 2 * width + 1, 1, deriv=1, axis=0, mode="nearest")
     assert_allclose(kernels.deltas(frames, width=width), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("count", "width"), [(0, 3), (1, 1), (5, 300), (300, 300), (301, 300), (900, 301), (40, 2)]
+)
+def test_the_local_mean_stays_inside_the_frames(rng, count, width):
+    frames, shares = rng.normal(50, 1, (count, 11)), rng.uniform(size=11)
+    starts = (np.arange(count) - min(width, count) // 2).clip(0, max(count - width, 0))
+    means = np.reshape([frames[start : start + width].mean(axis=0) for start in starts], frames.shape)
+    assert_allclose(
+        kernels.remove_local_mean(frames, width=width, shares=shares), frames - shares * means, atol=2e-5
+    )
+
+
+@pytest.mark.parametrize("count", [1, 31, 1_024, 50_001])
+def test_peak_and_mean(rng, count):
+    samples = rng.normal(-0.5, 1, count).astype(np.float32)
+    assert kernels.peak_and_mean(samples) == (
+        np.abs(samples).max(),
+        pytest.approx(samples.mean(dtype=float), abs=1e-6),
+    )
+    for bad in (np.nan, -np.inf):
+        samples[count // 2] = bad
+        assert not np.isfinite(kernels.peak_and_mean(samples)[0])
+    assert kernels.peak_and_mean([]) == (0, 0)
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 160])
+def test_time_delay_inputs_follow_the_recent_peak(rng, count):
+    bands = rng.normal(0, 6, (count, 5))
+    peaks = np.array([bands[max(t - 50, 0) : t + 1].max() for t in range(count)])
+    moves = np.diff(peaks, prepend=peaks[0]).clip(-4, 4)
+    rows = np.column_stack([np.maximum(bands - peaks[:, None], -14) * 4 / 14 + 2, moves])
+    expected = [rows.take(range(t - 1, t + 3), axis=0, mode="clip").ravel() for t in range(0, count, 2)]
+    assert_allclose(kernels.time_delay_inputs(bands + 9), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("feature", FEATURES)

@@ -3,6 +3,8 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import logsumexp, softmax
+from scipy.stats import norm
 from sklearn.mixture import GaussianMixture
 
 from kernels import oracles
@@ -71,6 +73,30 @@ def test_em_follows_scikit_learn(rng):
     assert_allclose(gmm.weights, peer.weights_, atol=1e-5)
     assert_allclose(gmm.means, peer.means_, atol=2e-4)
     assert_allclose(gmm.variances, peer.covariances_, atol=2e-4)
+
+
+def test_dropping_small_posteriors_costs_a_large_mixture_next_to_nothing(rng):
+    frames = oracles.blobs(rng, 8_000, 9, spread=1.5)
+    exact = start = kernels.fit_gmm(frames, 70, init="random", iterations=0)
+    for _ in range(5):
+        exact = exact.updated(exact.stats(frames, second_order=True))
+    pruned = kernels.fit_gmm(frames, 70, init=start, iterations=5, tolerance=0)
+    assert pruned.log_likelihood(frames).mean() == pytest.approx(
+        exact.log_likelihood(frames).mean(), abs=2e-3
+    )
+    assert_allclose(pruned.weights, exact.weights, atol=5e-4)
+
+
+def test_dimensions_that_all_components_share_count_in_the_likelihood_and_the_sums(rng):
+    frames, base = rng.normal(1, 2, (203, 7)), oracles.mixture(rng, 9, 7)
+    means, variances = base.means.copy(), base.variances.copy()
+    means[:, [0, 3, 4]], variances[:, [0, 3, 5]] = 2.5, 3
+    logs = np.log(base.weights) + norm.logpdf(frames[:, None], means, np.sqrt(variances)).sum(axis=2)
+    gmm = kernels.Gmm(base.weights, means, variances)
+    stats = gmm.stats(frames, second_order=True)
+    assert_allclose(gmm.log_likelihood(frames), logsumexp(logs, axis=1), rtol=1e-5)
+    assert stats.log_likelihood == pytest.approx(logsumexp(logs, axis=1).sum())
+    assert_allclose(stats.second, softmax(logs, axis=1).T @ frames**2, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize("init", ["k-means++", "k-means||", "random"])

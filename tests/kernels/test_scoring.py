@@ -52,11 +52,24 @@ def test_vector_gallery(rng, rows, dims, probes):
     steps, scales = rng.integers(-128, 128, (rows, dims), np.int8), rng.uniform(size=rows) / 128
     probes = rng.normal(size=(probes, dims))
     scores = kernels.VectorGallery(steps, scales).score(probes)
-    assert_allclose(scores, probes @ steps.T * scales, atol=1e-4)
+    step = np.abs(probes).max(axis=1, keepdims=True) / 32_767
+    assert_allclose(scores, np.rint(probes.astype(np.float32) / step) * step @ steps.T * scales, atol=2e-4)
     for p in (0, len(probes) - 1):
         assert_array_equal(
             kernels.VectorGallery(steps[2:], scales[2:]).score(probes[p : p + 1])[0], scores[p, 2:]
         )
+
+
+def test_the_longest_vectors_do_not_overflow():
+    gallery = kernels.VectorGallery(np.full((3, 20_001), -128, np.int8), np.ones(3))
+    assert_allclose(gallery.score(-np.ones((5, 20_001))), 128 * 20_001, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("rows", "columns", "count"), [(0, 3, 2), (1, 1, 1), (5, 600, 100), (2, 7, 7)])
+def test_top_moments(rng, rows, columns, count):
+    scores = rng.normal(1e3, 1, (rows, columns))
+    best = np.sort(scores)[:, -count:]
+    assert_allclose(kernels.top_moments(scores, count), [best.mean(axis=1), best.std(axis=1)], rtol=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ import soundfile
 import typer
 from typer.testing import CliRunner
 
-from spkengine.builtin.gate import INPUTS, Gate, GateConfig, Network
+from spkengine import kernels
+from spkengine.builtin.gate import BANDS, INPUTS, Gate, GateConfig, network
 from spkengine.cli.train_gate import train_gate as command
 from spkengine.errors import ArgumentError
 from spkengine.training import gate_scenes, gate_sounds
@@ -35,11 +36,12 @@ def folders(tmp_path_factory):
 @pytest.mark.parametrize("steps", [1, 5, 40])
 def test_the_network_that_runs_is_the_one_that_learns(steps):
     rng = np.random.default_rng(0)
-    learner, inputs = Learner(rng), rng.standard_normal((2, steps, INPUTS), np.float32)
+    learner, scenes = Learner(rng), rng.normal(0, 3, (2, 2 * steps, BANDS))
+    inputs = np.array([kernels.time_delay_inputs(bands) for bands in scenes])
     for name, array in learner.arrays.items():
         if name.startswith("bias"):
             array += rng.normal(0, 0.1, array.shape)
-    running = [Network(learner.arrays).log_odds(scene) for scene in inputs]
+    running = [network(learner.arrays)(bands)[:, 0] for bands in scenes]
     np.testing.assert_allclose(running, learner.forward(inputs), atol=1e-4)
 
 

@@ -11,8 +11,8 @@ def mask(text):
 @pytest.mark.parametrize("length", [0, 1, 2, 7, 60])
 @pytest.mark.parametrize(("early", "late"), [(0, 0), (0, 1), (3, 0), (2, 5), (13, 50)])
 def test_widening_is_a_running_maximum(length, early, late):
-    values = np.random.default_rng(length).standard_normal((2, length), np.float32)
-    expected = [[row[max(n - late, 0) : n + early + 1].max() for n in range(length)] for row in values]
+    values = np.random.default_rng(length).standard_normal(length, np.float32)
+    expected = [values[max(n - late, 0) : n + early + 1].max() for n in range(length)]
     before = values.copy()
     assert widen(values, early, late).tolist() == expected
     assert widen(values > 1, early, late).tolist() == (np.array(expected) > 1).tolist()

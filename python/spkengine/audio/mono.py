@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from spkengine import kernels
 from spkengine.arrays import SAMPLE_RATE, Samples
 from spkengine.audio.source import Audio, AudioInput, Block, check_length, describe, naming
 from spkengine.errors import AudioError
@@ -31,7 +32,7 @@ class MonoStream:
 
     def feed(self, block: NDArray[np.float32], sample_rate: int) -> Samples:
         """Convert (samples, channels). The resampler holds back a few milliseconds until `flush`."""
-        if not -_LOUDEST < block.min(initial=0) <= block.max(initial=0) < _LOUDEST:
+        if not kernels.peak_and_mean(block.ravel("K"))[0] < _LOUDEST:
             raise AudioError("its samples are not finite numbers of a sane size")
         mono, held = np.ascontiguousarray(self._mix(block)), _NOTHING
         if sample_rate != self._rate:

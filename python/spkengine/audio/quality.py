@@ -1,15 +1,17 @@
 """What a recording has done to the voice: its bandwidth, noise and clipping."""
 
+import math
+
 import numpy as np
 
 from spkengine import kernels
 from spkengine.arrays import SAMPLE_RATE, TICK, Mask, Samples
 
 _WINDOW = 512
-_TAPER = np.blackman(_WINDOW).astype(np.float32)
-_HERTZ = np.fft.rfftfreq(_WINDOW, 1 / SAMPLE_RATE)
-_BELOW_EDGE = (_HERTZ >= 2_000) & (_HERTZ <= 3_400)
-_ABOVE_EDGE = (_HERTZ >= 4_700) & (_HERTZ <= 6_500)
+_WINDOW_MS = 1_000 * _WINDOW / SAMPLE_RATE
+# The bins from 2 to 3.4 kHz, and those from 4.7 to 6.5 kHz.
+_EDGES = np.array([64, 109, 151, 209])
+_BINS = np.diff(_EDGES)[::2, None]
 _EDGE_DB = 30
 _STEADY_DB, _OVER_HISS_DB = 4, 15
 _TINY = 1e-20
@@ -29,10 +31,13 @@ def is_narrowband(samples: Samples, speech: Mask) -> bool:
     starts = starts[starts + _WINDOW <= len(samples)]
     if not len(starts):
         return False
-    windows = np.lib.stride_tricks.sliding_window_view(samples, _WINDOW)[starts[:: max(2, len(starts) // 48)]]
-    spectra = np.fft.rfft(windows * _TAPER)
-    power = spectra.real**2 + spectra.imag**2
-    below, above = (10 * np.log10(power[:, edge].mean(axis=1) + _TINY) for edge in (_BELOW_EDGE, _ABOVE_EDGE))
+    windows = np.concatenate(
+        [samples[at : at + _WINDOW] for at in starts[:: max(2, len(starts) // 48)].tolist()]
+    )
+    power = kernels.spectrogram(
+        windows, SAMPLE_RATE, frame_ms=_WINDOW_MS, shift_ms=_WINDOW_MS, preemphasis=0, window="blackman"
+    )
+    below, above = 10 * np.log10(np.add.reduceat(power, _EDGES, axis=1).T[::2] / _BINS + _TINY)
     # Ranks, not means, since a splice or a clipped peak splashes over all frequencies.
     drop, below, above = np.sort([below - above, below, above])
     low, middle, high = (len(drop) * tenths // 10 for tenths in (1, 5, 9))
@@ -47,10 +52,10 @@ def snr_db(samples: Samples, speech: Mask) -> float:
     if not len(spoken):
         return 0.0
     floor = np.partition(power, len(power) // 20)[len(power) // 20]
-    return float(np.clip(10 * np.log10((float(spoken.mean()) + _TINY) / (float(floor) + _TINY)), 0, 60))
+    return min(max(10 * math.log10((float(spoken.mean()) + _TINY) / (float(floor) + _TINY)), 0.0), 60.0)
 
 
 def is_clipped(samples: Samples) -> bool:
     """Whether samples pile up at the peak. Undistorted speech has about one in 10,000 within a tenth of it."""
-    size = np.abs(samples)
-    return bool(np.count_nonzero(size > 0.9 * size.max(initial=0)) > 0.004 * len(samples))
+    edge = 0.9 * kernels.peak_and_mean(samples)[0]
+    return bool(np.count_nonzero(samples > edge) + np.count_nonzero(samples < -edge) > 0.004 * len(samples))

@@ -41,7 +41,9 @@ class KernelFeature(Feature, ABC):
     def kernel(*arguments: Any, **options: Any) -> Frames: ...
 
     def extract(self, samples: Samples, framing: Framing) -> Frames:
-        options: dict[str, Any] = dict(self.config, frame_ms=framing.frame_ms, shift_ms=framing.shift_ms)
+        options: dict[str, Any] = dict(
+            vars(self.config), frame_ms=framing.frame_ms, shift_ms=framing.shift_ms
+        )
         orders, width = options.pop("deltas"), options.pop("delta_width")
         if isinstance(self.config, MelOptions):
             options["low_hz"] = max(self.config.low_hz, framing.low_hz)

@@ -1,13 +1,11 @@
 """The speech gate: a small time-delay network that tells speech from every other sound."""
 
 import math
-from collections.abc import Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 from safetensors import SafetensorError
 from safetensors.numpy import load
@@ -18,8 +16,6 @@ from spkengine.config import GATE, Options
 from spkengine.errors import ModelError
 from spkengine.plugin import Vad
 from spkengine.plugin.masks import bridge, to_ticks, widen
-
-Floats = NDArray[np.float32]
 
 WEIGHTS = Path(__file__).parent / "models" / "gate.safetensors"
 
@@ -35,8 +31,6 @@ TAPS = ((-1, 0, 1), (-2, 0, 2), (-4, 0, 4), (-2, -1, 0), (-12, -6, 0), (-24, -12
 SHAPES = ((INPUTS, WIDTH), *((len(taps) * WIDTH, WIDTH) for taps in TAPS), (WIDTH, 1))
 """(inputs, outputs) of each layer."""
 
-_PEAK_FRAMES = 50
-_RANGE = 14.0  # In nepers of power: 61 dB.
 _HELD_STEPS = 3
 _GAP_STEPS = 7
 _WORD_SAMPLES, _WORD_STEPS = 3 * SAMPLE_RATE // 4, 5
@@ -48,7 +42,7 @@ def log_mel(samples: Samples) -> Frames:
     """(frames, BANDS) natural logs of mel power, one row per `HOP`."""
     # Kaldi's style removes DC frame by frame. Its floor is meant for samples on the scale of int16.
     return kernels.fbank(
-        samples * np.float32(32768 / max(samples.max(initial=1e-20), -samples.min(initial=0))),
+        samples * np.float32(32768 / max(kernels.peak_and_mean(samples)[0], 1e-20)),
         SAMPLE_RATE,
         frame_ms=32,
         shift_ms=1000 * HOP / SAMPLE_RATE,
@@ -61,50 +55,10 @@ def log_mel(samples: Samples) -> Frames:
     )
 
 
-def network_input(bands: Floats) -> Floats:
-    """Make (..., frames, BANDS) log-mel into (..., steps, INPUTS) that do not depend on the level.
-
-    Each frame is measured against the loudest band of the last second, and says how that peak moved.
-    """
-    frames = bands.shape[-2]
-    peak = widen(bands.max(axis=-1), 0, _PEAK_FRAMES)
-    rows = np.zeros((*bands.shape[:-2], frames, BANDS + 1), np.float32)
-    rows[..., :BANDS] = np.maximum(bands - peak[..., None], -_RANGE) * (4 / _RANGE) + 2
-    rows[..., 1:, BANDS] = np.clip(peak[..., 1:] - peak[..., :-1], -4, 4)
-    around = np.arange(0, frames, 2)[:, None] + np.arange(-1, 3)
-    return rows.take(around, axis=-2, mode="clip").reshape(*bands.shape[:-2], -1, INPUTS)
-
-
-def spans(taps: Sequence[int], steps: int) -> list[tuple[slice, slice]]:
-    """For each tap, the steps that can read it and the steps that they read."""
-    return [
-        (slice(max(-tap, 0), max(steps - tap, 0)), slice(max(tap, 0), max(steps + tap, 0))) for tap in taps
-    ]
-
-
-def splice(hidden: Floats, taps: Sequence[int]) -> Floats:
-    """Lay the `taps` of (..., steps, WIDTH) side by side, with zeros beyond the ends."""
-    spliced = np.zeros((*hidden.shape[:-1], len(taps), WIDTH), hidden.dtype)
-    for index, (readers, read) in enumerate(spans(taps, hidden.shape[-2])):
-        spliced[..., readers, index, :] = hidden[..., read, :]
-    return spliced.reshape(*hidden.shape[:-1], -1)
-
-
-class Network:
-    """The gate's weights, ready to run."""
-
-    def __init__(self, arrays: Arrays) -> None:
-        self._first, *self._residual, self._last = (
-            kernels.Dense(arrays[f"weight{n}"].astype(np.float32), arrays[f"bias{n}"].astype(np.float32))
-            for n in range(len(SHAPES))
-        )
-
-    def log_odds(self, inputs: Frames) -> Floats:
-        """(steps,) log odds of speech, from (steps, INPUTS)."""
-        hidden = self._first(inputs, relu=True)
-        for layer, taps in zip(self._residual, TAPS, strict=True):
-            hidden += layer(splice(hidden, taps), relu=True)
-        return self._last(hidden)[:, 0]
+def network(arrays: Arrays) -> kernels.TimeDelayNetwork:
+    """The gate's weights, ready to give (steps, 1) log odds of speech from `log_mel`."""
+    layers = [kernels.Dense(arrays[f"weight{n}"], arrays[f"bias{n}"]) for n in range(len(SHAPES))]
+    return kernels.TimeDelayNetwork(layers, TAPS)
 
 
 class GateConfig(Options):
@@ -134,7 +88,7 @@ class Gate(Vad):
         bands = log_mel(samples)
         if not len(bands):
             return np.zeros(len(samples) // TICK, np.bool_)
-        log_odds = self._network.log_odds(network_input(bands))
+        log_odds = self._network(bands)[:, 0]
         # Hysteresis with a bounded reach: what may be speech counts only near what surely is.
         held = -widen(-log_odds, 0, _HELD_STEPS - 1)
         sure, certain = (widen(held > self._open + margin, *reach) for margin, *reach in _REACHES)
@@ -144,7 +98,7 @@ class Gate(Vad):
         return to_ticks(speech, STEP, len(samples))
 
 
-def _load(path: Path) -> tuple[Network, str]:
+def _load(path: Path) -> tuple[kernels.TimeDelayNetwork, str]:
     try:
         content = path.read_bytes()
         arrays = load(content)
@@ -157,4 +111,4 @@ def _load(path: Path) -> tuple[Network, str]:
         raise ModelError(
             f"{path} does not hold a speech gate's weights: make them with `spkengine train-gate`"
         )
-    return Network(arrays), sha256(content).hexdigest()
+    return network(arrays), sha256(content).hexdigest()

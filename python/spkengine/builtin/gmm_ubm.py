@@ -99,8 +99,10 @@ class GmmUbm(VectorBackend):
         self._ubm = kernels.Gmm(shared["weights"], shared["means"], shared["variances"])
         self._average, self._centre = shared["average"], shared["centre"]
         self._projections = np.ascontiguousarray(_unpack("projections", shared).swapaxes(1, 2))
-        nuisance = _unpack("nuisance", shared)
-        self._to_nuisance, self._from_nuisance = kernels.Dense(nuisance.T), kernels.Dense(nuisance)
+        # As bytes, these are a quarter of the memory to read for each clip.
+        nuisance, scales = shared["nuisance"], shared["nuisance_scales"][:, 0]
+        self._to_nuisance = kernels.VectorGallery(nuisance, scales**2)
+        self._from_nuisance = kernels.VectorGallery(nuisance.T, np.ones(nuisance.shape[1]))
 
     def embed(self, utterances: Sequence[Frames]) -> Vectors:
         frames = np.concatenate([self._describe(utterance) for utterance in utterances])
@@ -121,16 +123,11 @@ class GmmUbm(VectorBackend):
 
     def _describe(self, frames: Frames) -> Frames:
         """The frames less their local mean, beside the slopes of their first columns."""
-        width = min(SEGMENT_FRAMES, len(frames))
-        totals = np.cumsum(frames, axis=0)
-        means = totals[width - 1 :].copy()
-        means[1:] -= totals[: len(frames) - width]
         # The mean loudness and the mean fine detail tell of the recording, not of the voice: none remains.
-        shares = np.full(frames.shape[1], 1 / width, np.float32)
-        shares[1:_ENVELOPE_COLUMNS] *= self.config.mean_removal
-        means *= shares
-        local = means.take(np.arange(len(frames)) - width // 2, axis=0, mode="clip")
-        return np.concatenate([frames - local, kernels.deltas(frames[:, :_SLOPE_COLUMNS])], axis=1)
+        shares = np.ones(frames.shape[1], np.float32)
+        shares[1:_ENVELOPE_COLUMNS] = self.config.mean_removal
+        levelled = kernels.remove_local_mean(frames, width=SEGMENT_FRAMES, shares=shares)
+        return np.concatenate([levelled, kernels.deltas(frames[:, :_SLOPE_COLUMNS])], axis=1)
 
     def _project(self, counts: Vectors, sums: Vectors) -> Vectors:
         """From counts (segments, C) and sums (segments, C, D) to unit vectors (segments, C * rank)."""
@@ -141,7 +138,7 @@ class GmmUbm(VectorBackend):
 
     def _embed(self, counts: Vectors, sums: Vectors) -> Vectors:
         vectors = self._project(counts, sums) - self._centre
-        return unit(vectors - self._from_nuisance(self._to_nuisance(vectors)))
+        return unit(vectors - self._from_nuisance.score(self._to_nuisance.score(vectors)))
 
     def _fit_ubm(self, speakers: TrainingSet) -> Arrays:
         """A mixture over all columns, whose components differ only in those that align frames."""

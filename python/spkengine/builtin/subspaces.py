@@ -106,4 +106,5 @@ class NuisanceScatter:
         variances, axes = np.linalg.eigh(basis.T @ self._within @ basis)
         variances = np.maximum(variances[::-1], 1e-20)
         cuts = 1 - np.sqrt(variances[rank] / variances[:rank])
-        return np.asarray((basis @ axes[:, ::-1][:, :rank] * np.sqrt(cuts)).T, np.float32)
+        found = (basis @ axes[:, ::-1][:, :rank] * np.sqrt(cuts)).T
+        return np.asarray(found if rank else np.zeros((1, size)), np.float32)  # Kernels take no empty matrix.

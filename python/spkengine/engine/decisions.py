@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spkengine.config import Config
 from spkengine.conversation.cast import Cast
@@ -71,6 +72,18 @@ def identify(
     lineup: Lineup, pieces: Sequence[Piece], policy: Policy, top: int, source: str | None
 ) -> Identification:
     seconds, scores = lineup.score(pieces) if lineup.names else (speech_seconds(pieces), None)
+    return decide(lineup, seconds, scores, policy, top, source)
+
+
+def decide(
+    lineup: Lineup,
+    seconds: float,
+    scores: NDArray[np.float64] | None,
+    policy: Policy,
+    top: int,
+    source: str | None,
+) -> Identification:
+    """From what `lineup.score` gave."""
     facts: dict[str, Any] = {"speech_seconds": seconds, "source": source}
 
     def answer(decision: Literal["identified", "unknown", "inconclusive"], reason: str) -> Identification:

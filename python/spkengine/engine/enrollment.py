@@ -1,7 +1,7 @@
 """Adding speech to a person: hear it, check that it is theirs, and store it whole or not at all."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -14,7 +14,8 @@ from spkengine.engine.roster import Roster
 from spkengine.errors import ArgumentError, EnrollmentError, NoSpeechError, WrongSpeakerError
 from spkengine.model.lineup import Lineup
 from spkengine.model.recognizer import ENROLL_SECONDS, Recognizer, Voiceprints
-from spkengine.pipeline.listener import LEAST_SECONDS
+from spkengine.pipeline.bands import Band
+from spkengine.pipeline.listener import LEAST_SECONDS, Speech
 from spkengine.pipeline.pieces import Piece, band_of, opening, spread
 from spkengine.results import Enrollment
 from spkengine.store import Clip, SpeakerRow, Store, blobs
@@ -72,12 +73,12 @@ class Enroller:
 
         pieces = _pieces_of(new)
         if speaker and speaker.speech_kept:
-            voiceprints = recognizer.enroll(_bounded(self.store.pieces(speaker.id) + pieces))
-        else:
-            voiceprints = _merge(recognizer, before, recognizer.enroll(pieces))
+            pieces, before = _bounded(self.store.pieces(speaker.id) + pieces), {}
+        speech = recognizer.hear(pieces)
+        voiceprints = _merge(recognizer, before, recognizer.voiceprints(speech))
         if not voiceprints:
             raise NoSpeechError(f"the VAD found no speech in {new[0].source}: nothing was enrolled")
-        twin = None if speaker else self._look_alike(name, pieces)
+        twin = None if speaker else self._look_alike(name, speech)
         if twin:
             warnings.append(f"this voice sounds like {twin}, who is already enrolled")
         clips = [
@@ -144,13 +145,13 @@ class Enroller:
             return None
         return float(scores[0])
 
-    def _look_alike(self, name: str, pieces: Sequence[Piece]) -> str | None:
-        pieces = opening(pieces, _LOOK_ALIKE_SECONDS)
-        lineup = self.roster.lineup(band_of(pieces))
-        if lineup.lowest_rate is None:
+    def _look_alike(self, name: str, speech: Mapping[Band, Speech]) -> str | None:
+        lineup = self.roster.lineup("wide" if "wide" in speech else "narrow")
+        if lineup.lowest_rate is None or not lineup.galleries.keys() <= speech.keys():
             return None
+        seconds, scores = lineup.score_heard(lambda band: speech[band].opening(_LOOK_ALIKE_SECONDS))
         policy = decisions.Policy.of(self.config, _LOOK_ALIKE_RATE, None)
-        twin = decisions.identify(lineup, pieces, policy, 1, None).name
+        twin = decisions.decide(lineup, seconds, scores, policy, 1, None).name
         return None if twin is None or names.key(twin) == names.key(name) else twin
 
     def _progress(

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import takewhile
+from typing import NamedTuple
 
 from spkengine import names
 from spkengine.config import Config
@@ -15,8 +17,17 @@ from spkengine.plugin.registry import Registry
 from spkengine.store import Store
 from spkengine.store.store import State
 
-_SHARD = 256  # Speakers are packed in runs of this many, so that one change repacks only its own run.
+_SHARD = 256  # Speakers are packed at most this many at a time, so that one change repacks few others.
 _REMEMBERED_SPEAKERS = 1_024  # Over all the lineups of chosen speakers.
+
+
+class _Run(NamedTuple):
+    """The speakers whose ids are from `first` to `last`, packed together."""
+
+    first: int
+    last: int
+    revision: int
+    lineup: Lineup
 
 
 class Roster:
@@ -31,7 +42,7 @@ class Roster:
         self._asked = asked
         self._state: State | None = None
         self._recognizer: Recognizer | None = None
-        self._shards: dict[tuple[Band, int], tuple[int, Lineup]] = {}
+        self._shards: dict[Band, dict[int, list[_Run]]] = {}
         self._lineups: dict[tuple[Band, frozenset[str] | None], Lineup] = {}
 
     def recognizer(self) -> Recognizer:
@@ -76,10 +87,30 @@ class Roster:
             return self._lineups[key]
 
     def _everyone(self, recognizer: Recognizer, band: Band) -> Lineup:
-        current = self._store.shards(_SHARD)
-        self._shards = {key: shard for key, shard in self._shards.items() if shard[0] == current.get(key[1])}
-        for first, revision in current.items():
-            if (band, first) not in self._shards:
-                members = self._store.members(band, first, first + _SHARD - 1)
-                self._shards[band, first] = revision, Lineup.pack(recognizer, members)
-        return Lineup.join(recognizer, [self._shards[band, first][1] for first in current])
+        held, shards = self._shards.get(band, {}), {}
+        for first, last, revision in self._store.shards(_SHARD):
+            runs = held.get(first, [])
+            if not runs or sum(run.revision for run in runs) != revision:
+                runs = self._repacked(recognizer, band, runs, first, last)
+            shards[first] = runs
+        self._shards[band] = shards
+        return Lineup.join(recognizer, [run.lineup for runs in shards.values() for run in runs])
+
+    def _repacked(
+        self, recognizer: Recognizer, band: Band, runs: list[_Run], first: int, last: int
+    ) -> list[_Run]:
+        """Keep the runs that have not changed, as long as each is longer than all that follows it.
+
+        So a newcomer repacks only a few others on average, and a shard is never in more than a few runs.
+        """
+
+        def lasts(run: _Run) -> bool:
+            longer = last - run.last <= run.last - run.first
+            return longer and self._store.revision_of(run.first, run.last) == run.revision
+
+        kept = list(takewhile(lasts, runs))
+        first = kept[-1].last + 1 if kept else first
+        if first > last:
+            return kept
+        lineup = Lineup.pack(recognizer, self._store.members(band, first, last))
+        return [*kept, _Run(first, last, self._store.revision_of(first, last), lineup)]

@@ -1,7 +1,7 @@
 """The maths of spkengine, computed in Rust: for plugins, and for people who want only the maths.
 
-Arrays are float32 with a row per frame; other real types and layouts are converted. Calls release the
-GIL, give the same result at any thread count, and raise `ArgumentError` for input they cannot use.
+Arrays are float32 with a row per frame; other real types and layouts are converted. All but the briefest
+calls release the GIL. They give the same result at any thread count, and raise `ArgumentError` for input they cannot use.
 """
 
 from spkengine.kernels.clustering import Clustering, kmeans, lbg
@@ -14,9 +14,12 @@ from spkengine.kernels.features import (
     lpc,
     lpcc,
     mfcc,
+    remove_local_mean,
+    running_max,
     spectrogram,
 )
 from spkengine.kernels.mixtures import Gmm, GmmStats, fit_gmm
+from spkengine.kernels.networks import Dense, TimeDelayNetwork, time_delay_inputs
 from spkengine.kernels.noise import denoise, ltsd, noise_spectrum
 from spkengine.kernels.runtime import (
     instruction_set,
@@ -26,7 +29,8 @@ from spkengine.kernels.runtime import (
     set_threads,
     threads,
 )
-from spkengine.kernels.scoring import CodebookGallery, Dense, GmmGallery, VectorGallery, best_path, quantize
+from spkengine.kernels.scoring import CodebookGallery, GmmGallery, VectorGallery, best_path, quantize
+from spkengine.kernels.summary import peak_and_mean, top_moments
 
 __all__ = [
     "Clustering",
@@ -35,6 +39,7 @@ __all__ = [
     "Gmm",
     "GmmGallery",
     "GmmStats",
+    "TimeDelayNetwork",
     "VectorGallery",
     "best_path",
     "deltas",
@@ -53,10 +58,15 @@ __all__ = [
     "ltsd",
     "mfcc",
     "noise_spectrum",
+    "peak_and_mean",
     "peak_multiply_adds",
     "quantize",
+    "remove_local_mean",
+    "running_max",
     "set_instruction_set",
     "set_threads",
     "spectrogram",
     "threads",
+    "time_delay_inputs",
+    "top_moments",
 ]

@@ -14,6 +14,8 @@ Doubles: TypeAlias = NDArray[np.float64]
 T = TypeVar("T")
 Scalar = TypeVar("Scalar", bound=np.generic)
 
+_WHOLE, _REAL = (int, np.integer), (float, int, numbers.Real)
+
 
 def real_array(name: str, value: ArrayLike, *axes: int) -> NDArray[Any]:
     """`value` as an array of integers or floats, with one of these numbers of axes."""
@@ -32,7 +34,7 @@ def real_array(name: str, value: ArrayLike, *axes: int) -> NDArray[Any]:
 def contiguous(name: str, value: ArrayLike, axes: int, dtype: type[Scalar]) -> NDArray[Scalar]:
     """`value` as an aligned, row-major array of `dtype`, copied only if it is not one."""
     result = real_array(name, value, axes)
-    if result.dtype == dtype and result.flags.c_contiguous and result.flags.aligned:
+    if result.dtype == dtype and (flags := result.flags).c_contiguous and flags.aligned:
         return result
     # What overflows becomes infinite, and the extension refuses it by name.
     with np.errstate(over="ignore"):
@@ -48,17 +50,13 @@ def matrix(name: str, value: ArrayLike) -> Floats:
 
 
 def whole(name: str, value: object) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | np.integer)
-        or not 0 <= int(value) <= sys.maxsize
-    ):
+    if isinstance(value, bool) or not isinstance(value, _WHOLE) or not 0 <= int(value) <= sys.maxsize:
         raise ArgumentError(f"{name} must be a whole number from 0 to {sys.maxsize}, not {value!r}")
     return int(value)
 
 
 def real(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, float | int | numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, _REAL):
         raise ArgumentError(f"{name} must be a number, not {value!r}")
     try:
         return float(value)

@@ -14,7 +14,7 @@ from spkengine import _native
 from spkengine.kernels.arguments import Floats, instance, matrix, real, vector, whole
 from spkengine.kernels.runtime import instruction_set, threads
 
-Window: TypeAlias = Literal["hamming", "hann", "povey"]
+Window: TypeAlias = Literal["hamming", "hann", "blackman", "povey"]
 MelStyle: TypeAlias = Literal["htk", "kaldi"]
 _Mel: TypeAlias = tuple[int, float, float, str]
 
@@ -176,3 +176,17 @@ def deltas(frames: ArrayLike, *, width: int = 2) -> Floats:
     """Each column's least-squares slope over `width` frames on either side; the end frames repeat."""
     threads()
     return _native.deltas(matrix("frames", frames), whole("width", width))
+
+
+def remove_local_mean(frames: ArrayLike, *, width: int, shares: ArrayLike) -> Floats:
+    """`frames` (frames, D) less `shares` (D,) of the mean of the `width` frames around each.
+
+    Near the ends the window stays inside, and it is never longer than all the frames.
+    """
+    arguments = matrix("frames", frames), whole("width", width), vector("shares", shares)
+    return _native.remove_local_mean(instruction_set(), *arguments)
+
+
+def running_max(values: ArrayLike, early: int, late: int) -> Floats:
+    """For each of `values` (N,), the largest from `late` places before it to `early` places after it."""
+    return _native.running_max(vector("values", values), whole("early", early), whole("late", late))

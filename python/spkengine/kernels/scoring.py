@@ -1,4 +1,4 @@
-"""Galleries that are built once and scored in one call, a dense layer, and the best path through scores.
+"""Galleries that are built once and scored in one call, and the best path through scores.
 
 A score is the same, bit for bit, whatever else is in the gallery or the batch.
 """
@@ -70,21 +70,8 @@ class VectorGallery:
         self.score(np.empty((0, given.shape[1]), np.float32))
 
     def score(self, probes: ArrayLike) -> Floats:
-        """The dot product of each of `probes` (P, D) with each vector: (P, N)."""
+        """The dot product of each of `probes` (P, D) with each vector: (P, N). Probes count to 16 bits."""
         return _native.score_vectors(instruction_set(), self._vectors, self._scales, matrix("probes", probes))
-
-
-class Dense:
-    """`rows @ weights + bias`, with `weights` (inputs, outputs) packed once and `bias` (outputs,)."""
-
-    def __init__(self, weights: ArrayLike, bias: ArrayLike | None = None) -> None:
-        factors = matrix("weights", weights)
-        offsets = np.zeros(factors.shape[1], np.float32) if bias is None else vector("bias", bias)
-        self._packed = _native.Dense(instruction_set(), factors, offsets)
-
-    def __call__(self, rows: ArrayLike, *, relu: bool = False) -> Floats:
-        """Map `rows` (rows, inputs) to (rows, outputs). With `relu`, negative results become zero."""
-        return self._packed.apply(matrix("rows", rows), bool(relu))
 
 
 def best_path(scores: ArrayLike, *, switch_cost: float) -> NDArray[np.int64]:

@@ -43,7 +43,7 @@ def rate_at(score: float) -> float:
 def _condition(side: Traits) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """How well so much speech tells a voice, and how noisy it is, both from 0 to 1."""
     seconds, snr_db = side["seconds"], side["snr_db"]
-    noise = np.clip((_QUIET_DB - snr_db) / (_QUIET_DB - _LOUD_DB), 0, 1)
+    noise = ((_QUIET_DB - snr_db) / (_QUIET_DB - _LOUD_DB)).clip(0, 1)
     return np.sqrt(seconds / (seconds + _HALF_KNOWN_SECONDS)), noise
 
 

@@ -1,6 +1,6 @@
 """Named speakers, packed so that a probe meets each in the right band."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from spkengine.model.recognizer import Recognizer, Voiceprints
 from spkengine.model.scorer import Gallery, Voiceprint
 from spkengine.pipeline.bands import BANDS, Band
-from spkengine.pipeline.listener import LEAST_SECONDS
+from spkengine.pipeline.listener import LEAST_SECONDS, Speech
 from spkengine.pipeline.pieces import Piece
 
 
@@ -83,9 +83,13 @@ class Lineup:
 
     def score(self, pieces: Sequence[Piece]) -> tuple[float, NDArray[np.float64] | None]:
         """The probe's seconds of speech and, if they are enough, a score for each of `names`."""
+        return self.score_heard(lambda band: self.recognizer.listener.speech(pieces, band))
+
+    def score_heard(self, hear: Callable[[Band], Speech]) -> tuple[float, NDArray[np.float64] | None]:
+        """`score` for a probe whose frames `hear` gives, in each band that is needed."""
         seconds, rows = 0.0, []
         for band, gallery in self.galleries.items():
-            speech, scorer = self.recognizer.listener.speech(pieces, band), self.recognizer.scorer(band)
+            speech, scorer = hear(band), self.recognizer.scorer(band)
             seconds = speech.seconds
             if seconds < LEAST_SECONDS:
                 return seconds, None

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from spkengine import kernels
 from spkengine.arrays import Scores
 from spkengine.model.traits import Traits
 
@@ -11,8 +12,8 @@ _NEAREST = 100
 def note_cohort(traits: Traits, cohort_scores: Scores) -> None:
     """Write into `traits` the mean and spread of the best of each row of (len(traits), cohort)."""
     nearest = min(_NEAREST, max(cohort_scores.shape[1] // 2, 2))
-    best = np.partition(cohort_scores, -nearest, axis=1)[:, -nearest:]
-    traits["cohort_mean"], traits["cohort_spread"] = best.mean(axis=1), np.maximum(best.std(axis=1), 1e-9)
+    mean, spread = kernels.top_moments(cohort_scores, nearest)
+    traits["cohort_mean"], traits["cohort_spread"] = mean, np.maximum(spread, 1e-9)
 
 
 def normalize(scores: Scores, probes: Traits, speakers: Traits) -> Scores:

@@ -1,12 +1,13 @@
 """A model made ready for use: its front end, and a scorer for each band."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from spkengine.arrays import Samples
 from spkengine.audio import AudioInput, blocks
 from spkengine.model.file import Model
 from spkengine.model.scorer import Scorer, Voiceprint
 from spkengine.pipeline.bands import Band
+from spkengine.pipeline.listener import Speech
 from spkengine.pipeline.pieces import Piece, speech_seconds, spread
 from spkengine.plugin.registry import Registry
 
@@ -44,9 +45,16 @@ class Recognizer:
 
     def enroll(self, pieces: Sequence[Piece]) -> Voiceprints:
         """The voiceprints of the person who speaks in `pieces`; none if the VAD keeps no frame."""
+        return self.voiceprints(self.hear(pieces))
+
+    def hear(self, pieces: Sequence[Piece]) -> dict[Band, Speech]:
+        """One person's speech, in each band in which it can make a voiceprint."""
         chosen: dict[Band, Sequence[Piece]] = {"narrow": pieces}
         wide = [piece for piece in pieces if not piece.narrowband]
         if wide and speech_seconds(wide) >= min(_ENOUGH_WIDE_SECONDS, speech_seconds(pieces) / 2):
             chosen["wide"] = wide
         heard = {band: self.listener.speech(pieces, band) for band, pieces in chosen.items()}
-        return {band: self.scorer(band).enroll(speech) for band, speech in heard.items() if speech.utterances}
+        return {band: speech for band, speech in heard.items() if speech.utterances}
+
+    def voiceprints(self, heard: Mapping[Band, Speech]) -> Voiceprints:
+        return {band: self.scorer(band).enroll(speech) for band, speech in heard.items()}

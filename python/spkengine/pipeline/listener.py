@@ -26,6 +26,13 @@ class Speech:
     seconds: float
     snr_db: float
 
+    def opening(self, seconds: float) -> "Speech":
+        """About the first `seconds` of it."""
+        if seconds >= self.seconds:
+            return self
+        frames = np.concatenate(self.utterances)
+        return Speech([frames[: round(len(frames) * seconds / self.seconds)]], seconds, self.snr_db)
+
 
 @dataclass(frozen=True)
 class Listener:
@@ -54,7 +61,7 @@ class Listener:
             checkpoint()
             mask = self.refine(piece.samples, piece.speech)
             frames = self.frames(piece.samples, band)
-            frames = frames[mask[self.ticks(len(frames)).clip(max=len(mask) - 1)]]
+            frames = frames.compress(mask.take(self.ticks(len(frames)), mode="clip"), axis=0)
             if len(frames):
                 utterances.append(frames)
                 seconds += int(np.count_nonzero(mask)) / TICKS_PER_SECOND
@@ -79,4 +86,4 @@ class Listener:
 
     def ticks(self, frames: int) -> np.ndarray[tuple[int, ...], np.dtype[np.intp]]:
         """The tick in which the middle of each frame lies."""
-        return ((np.arange(frames) * self.shift_ms + self.frame_ms / 2) // 10).astype(np.intp)
+        return ((np.arange(frames) * self.shift_ms + self.frame_ms / 2) / 10).astype(np.intp)

@@ -7,6 +7,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from spkengine import kernels
 from spkengine.arrays import SAMPLE_RATE, TICK, TICKS_PER_SECOND, Mask, Samples
 from spkengine.audio import quality
 from spkengine.jobs import checkpoint
@@ -37,7 +38,7 @@ class Piece:
 
     @classmethod
     def whole(cls, samples: Samples, speech: Mask) -> Self:
-        return cls(samples / max(samples.max(), -samples.min(), np.float32(1e-30)), speech)
+        return cls(samples / np.float32(max(kernels.peak_and_mean(samples)[0], 1e-30)), speech)
 
     @property
     def seconds(self) -> float:
@@ -107,8 +108,9 @@ def cut(blocks: Iterable[Samples]) -> Iterator[Samples]:
 
 
 def _centred(samples: Samples) -> Samples:
-    centred: Samples = samples - samples.mean()
-    return centred
+    """In place, since fresh memory costs more than the sum."""
+    samples -= np.float32(kernels.peak_and_mean(samples)[1])
+    return samples
 
 
 def spread(items: Iterable[T], seconds: Callable[[T], float], limit: float) -> list[T]:

@@ -5,29 +5,25 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from spkengine import kernels
 from spkengine.arrays import TICK, Mask
 
 ScalarT = TypeVar("ScalarT", np.float32, np.bool_)
 
 
 def widen(values: NDArray[ScalarT], early: int, late: int) -> NDArray[ScalarT]:
-    """Let each value along the last axis begin `early` frames sooner and last `late` frames longer.
+    """Let each of `values` (frames,) begin `early` frames sooner and last `late` frames longer.
 
     This is a running maximum, so it serves levels as well as masks.
     """
-    widened = values.copy()
-    for view, reach in ((widened, late), (widened[..., ::-1], early)):
-        covered = 0
-        while covered < reach:  # Each pass doubles the span.
-            step = min(covered + 1, reach - covered)
-            view[..., step:] = np.maximum(view[..., step:], view[..., :-step])
-            covered += step
-    return widened
+    return kernels.running_max(values.astype(np.float32), early, late).astype(values.dtype)
 
 
 def runs(mask: Mask) -> NDArray[np.intp]:
     """(runs, 2): where each stretch of true values starts, and where it has ended."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.zeros(len(mask) + 2, np.bool_)
+    padded[1:-1] = mask
+    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
 
 
 def bridge(mask: Mask, gap: int) -> Mask:

@@ -25,7 +25,8 @@ def write_samples(samples: Samples) -> bytes:
     import soundfile
 
     flac = io.BytesIO()
-    whole = np.rint(samples * np.float32(32_767)).astype(np.int16)  # NumPy rounds faster than libsndfile.
+    scaled = samples * np.float32(32_767)
+    whole = np.rint(scaled, out=scaled).astype(np.int16)  # NumPy rounds faster than libsndfile.
     soundfile.write(flac, whole, SAMPLE_RATE, format="FLAC", compression_level=0.4)
     return flac.getvalue()
 

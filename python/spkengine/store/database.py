@@ -33,8 +33,11 @@ class Database:
 
     @contextmanager
     def connection(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._explained():
-            yield self._connect()
+        with self._lock:
+            try:
+                yield self._connect()
+            except sqlite3.Error as error:
+                raise self._explained(error) from error
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
@@ -90,20 +93,16 @@ class Database:
                     raise
                 checkpoint()
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            cause = {
-                sqlite3.SQLITE_NOTADB: "is not a spkengine store",
-                sqlite3.SQLITE_CORRUPT: "is damaged: move it away, and restore a backup",
-                sqlite3.SQLITE_FULL: "cannot be written, as the disk is full; nothing was changed",
-                sqlite3.SQLITE_IOERR: "cannot be read or written: its disk is full or failing; nothing was changed",
-                sqlite3.SQLITE_BUSY: "is kept locked by another program",
-                sqlite3.SQLITE_READONLY: "is read-only",
-            }.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, f"cannot be used: {error}")
-            raise StoreError(f"{self.path} {cause}") from error
+    def _explained(self, error: sqlite3.Error) -> StoreError:
+        cause = {
+            sqlite3.SQLITE_NOTADB: "is not a spkengine store",
+            sqlite3.SQLITE_CORRUPT: "is damaged: move it away, and restore a backup",
+            sqlite3.SQLITE_FULL: "cannot be written, as the disk is full; nothing was changed",
+            sqlite3.SQLITE_IOERR: "cannot be read or written: its disk is full or failing; nothing was changed",
+            sqlite3.SQLITE_BUSY: "is kept locked by another program",
+            sqlite3.SQLITE_READONLY: "is read-only",
+        }.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, f"cannot be used: {error}")
+        return StoreError(f"{self.path} {cause}")
 
 
 # A SQLite connection must not cross a fork. Each is closed just before, and both sides connect anew.

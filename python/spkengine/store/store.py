@@ -207,10 +207,16 @@ class Store:
         rows = self._rows("SELECT band, checksum, traits, arrays FROM voiceprints WHERE speaker = ?", speaker)
         return {band: blobs.read_voiceprint(*blob) for band, *blob in rows}
 
-    def shards(self, size: int) -> dict[int, int]:
-        """For each run of `size` ids that has speakers, its first id and a number that changes when they do."""
-        return dict(
-            self._rows("SELECT id / ?1 * ?1, sum(revision) FROM speakers GROUP BY 1 ORDER BY 1", size)
+    def shards(self, size: int) -> list[tuple[int, int, int]]:
+        """For each run of `size` ids that has speakers: its first id, its last speaker's, and `revision_of` it."""
+        return self._rows(
+            "SELECT id / ?1 * ?1, max(id), sum(revision) FROM speakers GROUP BY 1 ORDER BY 1", size
+        )
+
+    def revision_of(self, first: int, last: int) -> int:
+        """A number that changes when the speakers with ids in a range do. Those of adjoining ranges add up."""
+        return (
+            self._rows("SELECT sum(revision) FROM speakers WHERE id BETWEEN ? AND ?", first, last)[0][0] or 0
         )
 
     def members(self, band: Band, first: int, last: int) -> list[Member]:

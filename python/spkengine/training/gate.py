@@ -8,9 +8,9 @@ from safetensors.numpy import save
 
 from spkengine import audio
 from spkengine.arrays import SAMPLE_RATE, Arrays, Samples
-from spkengine.builtin.gate import network_input
 from spkengine.errors import ArgumentError, ModelError
 from spkengine.jobs import Progress, checkpoint, tracked
+from spkengine.kernels import time_delay_inputs
 from spkengine.training import augment, gate_scenes
 from spkengine.training.augment import Rng
 from spkengine.training.gate_network import Learner
@@ -65,7 +65,7 @@ def fit(rng: Rng, mixer: Mixer, steps: int, progress: Progress | None) -> Arrays
         # Scenes of many lengths teach the network to decide near the ends of a clip, and on one word.
         frames = int(rng.choice(_SCENE_FRAMES))
         scenes = mixer.mix(_BATCH_FRAMES // frames, frames)
-        log_odds = learner.forward(network_input(scenes.log_mel))
+        log_odds = learner.forward(np.array(list(map(time_delay_inputs, scenes.log_mel))))
         belief = 0.5 + 0.5 * np.tanh(log_odds / 2)
         slope = belief - scenes.speech.reshape(len(belief), -1, 2).mean(axis=2, dtype=np.float32)
         slope[scenes.talking :] *= _FALSE_ALARM_COST

@@ -1,13 +1,31 @@
 """Back-propagation and Adam for the speech gate's network."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from spkengine.arrays import Arrays
-from spkengine.builtin.gate import SHAPES, TAPS, WIDTH, Floats, spans, splice
+from spkengine.builtin.gate import SHAPES, TAPS, WIDTH
+from spkengine.kernels.arguments import Floats
 from spkengine.training.augment import Curve, Rng
 
 _WEIGHT_DECAY = 0.05
 _MOMENTUM, _VARIANCE_MOMENTUM = 0.9, 0.99
+
+
+def spans(taps: Sequence[int], steps: int) -> list[tuple[slice, slice]]:
+    """For each tap, the steps that can read it and the steps that they read."""
+    return [
+        (slice(max(-tap, 0), max(steps - tap, 0)), slice(max(tap, 0), max(steps + tap, 0))) for tap in taps
+    ]
+
+
+def splice(hidden: Floats, taps: Sequence[int]) -> Floats:
+    """Lay the `taps` of (..., steps, WIDTH) side by side, with zeros beyond the ends."""
+    spliced = np.zeros((*hidden.shape[:-1], len(taps), WIDTH), hidden.dtype)
+    for index, (readers, read) in enumerate(spans(taps, hidden.shape[-2])):
+        spliced[..., readers, index, :] = hidden[..., read, :]
+    return spliced.reshape(*hidden.shape[:-1], -1)
 
 
 class Learner:

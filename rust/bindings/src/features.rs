@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use spkengine_core::dsp::{self, Feature, MelOptions};
 use spkengine_core::{Error, Frames};
 
-use crate::call::{Matrix, Output, Vector, computed, isa, raise, released};
+use crate::call::{Matrix, Output, Vector, computed, isa, output, raise, released};
 
 #[pyclass(frozen)]
 pub struct Framing(dsp::Framing);
@@ -109,4 +109,24 @@ impl NoiseAnalyser {
 pub fn deltas<'py>(py: Python<'py>, frames: Matrix, width: usize) -> PyResult<Output<'py>> {
     let frames = frames.as_array();
     computed(py, || dsp::deltas(Frames::new("frames", frames)?, width))
+}
+
+#[pyfunction]
+pub fn remove_local_mean<'py>(
+    py: Python<'py>,
+    simd: &str,
+    frames: Matrix,
+    width: usize,
+    shares: Vector,
+) -> PyResult<Output<'py>> {
+    let (isa, frames, shares) = (isa(simd)?, frames.as_array(), shares.as_slice()?);
+    computed(py, || dsp::remove_local_mean(isa, Frames::new("frames", frames)?, width, shares))
+}
+
+/// It keeps the GIL, since on a mask it ends sooner than another thread could wake.
+#[pyfunction]
+pub fn running_max<'py>(py: Python<'py>, values: Vector, early: usize, late: usize) -> PyResult<Output<'py>> {
+    let mut values = values.as_slice()?.to_vec();
+    dsp::running_max(&mut values, early, late);
+    Ok(output(py, numpy::ndarray::Array1::from(values)))
 }

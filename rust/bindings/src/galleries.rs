@@ -1,10 +1,10 @@
-//! Scoring: galleries, the dense layer and the best path.
+//! Scoring: galleries, and the best path.
 
 use std::sync::Arc;
 
 use pyo3::prelude::*;
 use spkengine_core::kmeans::{self, Codebook};
-use spkengine_core::{Frames, Result, dense, gmm, vectors, viterbi};
+use spkengine_core::{Frames, Result, gmm, vectors, viterbi};
 
 use crate::call::{Matrix, Output, Vector, computed, isa, output, released};
 use crate::models::Gmm;
@@ -70,23 +70,6 @@ pub fn score_vectors<'py>(
 ) -> PyResult<Output<'py>> {
     let (isa, bytes, scales, probes) = (isa(simd)?, bytes.as_array(), scales.as_slice()?, probes.as_array());
     computed(py, || vectors::score(isa, bytes, scales, Frames::new("probes", probes)?))
-}
-
-#[pyclass(frozen)]
-pub struct Dense(dense::Dense);
-
-#[pymethods]
-impl Dense {
-    #[new]
-    fn new(py: Python, simd: &str, weights: Matrix, bias: Vector) -> PyResult<Self> {
-        let (isa, weights, bias) = (isa(simd)?, weights.as_array(), bias.as_slice()?);
-        released(py, || dense::Dense::new(isa, Frames::new("weights", weights)?, bias).map(Self))
-    }
-
-    fn apply<'py>(&self, py: Python<'py>, rows: Matrix, relu: bool) -> PyResult<Output<'py>> {
-        let rows = rows.as_array();
-        computed(py, || self.0.apply(Frames::new("rows", rows)?, relu))
-    }
 }
 
 #[pyfunction]

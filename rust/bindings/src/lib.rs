@@ -5,6 +5,8 @@ mod call;
 mod features;
 mod galleries;
 mod models;
+mod networks;
+mod summary;
 
 use pyo3::prelude::*;
 use spkengine_core::{Error, Isa, parallel};
@@ -35,11 +37,15 @@ fn multiply_adds(py: Python, simd: &str, rounds: usize) -> PyResult<usize> {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::features::{Extractor, Framing, NoiseAnalyser, deltas};
+    use super::features::{Extractor, Framing, NoiseAnalyser, deltas, remove_local_mean, running_max};
     #[pymodule_export]
-    use super::galleries::{CodebookGallery, Dense, GmmGallery, best_path, quantize, score_vectors};
+    use super::galleries::{CodebookGallery, GmmGallery, best_path, quantize, score_vectors};
     #[pymodule_export]
     use super::models::{Gmm, fit_gmm, kmeans, lbg};
+    #[pymodule_export]
+    use super::networks::{Dense, TimeDelayNetwork, time_delay_inputs};
+    #[pymodule_export]
+    use super::summary::{peak_and_mean, top_moments};
     use super::*;
     #[pymodule_export]
     use super::{instruction_sets, multiply_adds, set_threads, threads};

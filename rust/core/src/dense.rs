@@ -4,13 +4,13 @@ use ndarray::Array2;
 
 use crate::error::ensure;
 use crate::frames::{check_values, flat, spans, zeros};
-use crate::simd::{Buffer, Lanes, Panels, add_product, dispatch, pairs, pairs_mut, transpose};
+use crate::simd::{Buffer, Factors, Lanes, Panels, dispatch, pairs, pairs_mut, product};
 use crate::{Frames, Isa, Result, parallel};
 
 /// The inputs summed in one pass: that much of a weight panel stays in the first-level cache.
 const DEPTH: usize = 192;
-/// The rows that share one pass over the weights: a multiple of every panel width.
-const BLOCK: usize = 128;
+/// The rows that share one pass over the weights: a whole number of tiles.
+const BLOCK: usize = 132;
 
 /// `rows @ weights + bias`, where each row's result depends on no other row.
 pub struct Dense {
@@ -33,6 +33,11 @@ impl Dense {
         Ok(Self { isa, inputs, outputs, panels })
     }
 
+    /// The inputs and the outputs.
+    pub(crate) fn shape(&self) -> (usize, usize) {
+        (self.inputs, self.outputs)
+    }
+
     /// With `relu`, negative results become zero.
     pub fn apply(&self, rows: Frames, relu: bool) -> Result<Array2<f32>> {
         rows.expect_dims(self.inputs)?;
@@ -49,27 +54,23 @@ impl Dense {
     #[inline(always)]
     fn block<S: Lanes>(&self, simd: S, rows: Frames, least: f32, result: &mut [f32]) {
         let count = rows.len();
-        let mut transposed = Buffer::zeros(count.next_multiple_of(S::WIDTH) * DEPTH.min(self.inputs));
         let mut sums = Buffer::zeros(self.panels.count::<S>() * count * S::WIDTH);
         for (index, sums) in pairs_mut::<S>(&mut sums).chunks_exact_mut(count).enumerate() {
             sums.fill(pairs::<S>(self.panels.get::<S>(index).bias)[0]);
         }
         for inputs in spans(0..self.inputs, DEPTH) {
-            let size = inputs.len() * S::WIDTH;
-            for (rows, panel) in rows.chunks(S::WIDTH).zip(transposed.chunks_exact_mut(size)) {
-                transpose(
-                    simd,
-                    (&rows.values()[inputs.start..], self.inputs),
-                    (panel, S::WIDTH),
-                    rows.len(),
-                    inputs.len(),
-                );
-            }
             for (index, sums) in pairs_mut::<S>(&mut sums).chunks_exact_mut(count).enumerate() {
-                let weights = &pairs::<S>(self.panels.get::<S>(index).weights)[inputs.clone()];
-                for (sums, panel) in sums.chunks_mut(S::WIDTH).zip(transposed.chunks_exact(size)) {
-                    add_product(simd, (panel, S::WIDTH), weights, sums);
-                }
+                product(
+                    simd,
+                    Factors::rows(&rows.values()[inputs.start..], self.inputs),
+                    count,
+                    &pairs::<S>(self.panels.get::<S>(index).weights)[inputs.clone()],
+                    sums,
+                    #[inline(always)]
+                    |sums, first, tile| tile.copy_from_slice(&sums[first..][..tile.len()]),
+                    #[inline(always)]
+                    |sums, first, tile| sums[first..][..tile.len()].copy_from_slice(tile),
+                );
             }
         }
         let (sums, least) = (pairs::<S>(&sums), simd.splat_f32s(least));

@@ -9,7 +9,7 @@ use crate::simd::{Buffer, Lanes, pairs_mut, transpose};
 use crate::{Error, Result, parallel};
 
 /// Sums of squares of values up to this size stay far inside the range of `f32`.
-const LARGEST: f32 = 1e12;
+pub(crate) const LARGEST: f32 = 1e12;
 
 /// Checks that every value is finite and small enough to square.
 pub(crate) fn check_values(name: &str, values: &[f32]) -> Result<()> {

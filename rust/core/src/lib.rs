@@ -12,8 +12,10 @@ pub mod gmm;
 pub mod kmeans;
 pub mod parallel;
 mod simd;
+pub mod summary;
 #[cfg(test)]
 mod tests;
+pub mod time_delay;
 pub mod vectors;
 pub mod viterbi;
 

@@ -90,6 +90,10 @@ fn dense_layers_and_byte_galleries_multiply() {
                 .unwrap()
         });
         let (bytes, scales) = vectors::quantize(frames(&random(outputs, dims, 3)));
+        // Whole numbers up to 32,767 pass the rounding of probes unchanged.
+        let mut rows = rows.mapv(|value| (value * 3e4).round().clamp(-3e4, 3e4));
+        rows.column_mut(0).fill(32_767.0);
+        rows /= 32_768.0;
         check(wide(&rows).dot(&bytes.mapv(f64::from).t()) * scales.mapv(f64::from), 3e-5, |isa| {
             vectors::score(isa, bytes.view(), scales.as_slice().unwrap(), frames(&rows)).unwrap()
         });

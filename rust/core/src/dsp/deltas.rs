@@ -16,15 +16,17 @@ pub fn deltas(frames: Frames, width: usize) -> Result<Array2<f32>> {
     let mut result = zeros(frames.len(), dims)?;
     let tasks = flat(&mut result).chunks_mut(TASK_FRAMES * dims).enumerate();
     parallel::for_each(tasks, 8 * TASK_FRAMES * dims * width, |(task, rows)| {
-        for (t, row) in (task * TASK_FRAMES..).zip(rows.chunks_exact_mut(dims)) {
-            for n in 1..=width {
-                let (after, before) =
-                    (frames.row((t + n).min(frames.len() - 1)), frames.row(t.saturating_sub(n)));
-                let weight = n as f32 / norm;
-                row.iter_mut()
-                    .zip(after.iter().zip(before))
-                    .for_each(|(slope, (a, b))| *slope += weight * (a - b));
-            }
+        let (first, last) = (task * TASK_FRAMES, frames.len() - 1);
+        let count = rows.len() / dims;
+        // With the ends repeated, each term is one run over the whole task.
+        let padded =
+            frames.select((first..first + count + 2 * width).map(|t| t.saturating_sub(width).min(last)));
+        for n in 1..=width {
+            let (after, before) = (&padded[(width + n) * dims..], &padded[(width - n) * dims..]);
+            let weight = n as f32 / norm;
+            rows.iter_mut()
+                .zip(after.iter().zip(before))
+                .for_each(|(slope, (a, b))| *slope += weight * (a - b));
         }
         Ok(())
     })?;

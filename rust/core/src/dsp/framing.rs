@@ -92,8 +92,16 @@ impl Framing {
 #[inline(always)]
 fn sum_of_squares<S: Lanes>(simd: S, values: &[f32]) -> f32 {
     let (whole, rest) = S::as_simd_f32s(values);
-    let mut sum = simd.splat_f32s(0.0);
-    for &vector in whole {
+    // Several sums hide the latency of a multiply-add.
+    let mut sums = [simd.splat_f32s(0.0); 4];
+    let (fours, odd) = whole.as_chunks::<4>();
+    for four in fours {
+        for i in 0..4 {
+            sums[i] = simd.mul_add_e_f32s(four[i], four[i], sums[i]);
+        }
+    }
+    let mut sum = simd.add_f32s(simd.add_f32s(sums[0], sums[1]), simd.add_f32s(sums[2], sums[3]));
+    for &vector in odd {
         sum = simd.mul_add_e_f32s(vector, vector, sum);
     }
     simd.reduce_sum_f32s(sum) + rest.iter().map(|value| value * value).sum::<f32>()
@@ -104,6 +112,7 @@ fn sum_of_squares<S: Lanes>(simd: S, values: &[f32]) -> f32 {
 pub enum Window {
     Hamming,
     Hann,
+    Blackman,
     /// Kaldi's default: Hann to the power of 0.85.
     Povey,
 }
@@ -115,6 +124,7 @@ impl Window {
             match self {
                 Self::Hamming => 0.54 - 0.46 * cosine,
                 Self::Hann => 0.5 - 0.5 * cosine,
+                Self::Blackman => 0.34 - 0.5 * cosine + 0.16 * cosine * cosine,
                 Self::Povey => (0.5 - 0.5 * cosine).powf(0.85),
             }
         };
@@ -129,8 +139,11 @@ impl FromStr for Window {
         match name {
             "hamming" => Ok(Self::Hamming),
             "hann" => Ok(Self::Hann),
+            "blackman" => Ok(Self::Blackman),
             "povey" => Ok(Self::Povey),
-            _ => Err(Error::Argument(format!("window must be hamming, hann or povey, not {name:?}"))),
+            _ => {
+                Err(Error::Argument(format!("window must be hamming, hann, blackman or povey, not {name:?}")))
+            }
         }
     }
 }

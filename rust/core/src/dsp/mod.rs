@@ -10,6 +10,7 @@ mod framing;
 mod lpc;
 mod mel;
 mod noise;
+mod running;
 mod shaper;
 
 pub use deltas::deltas;
@@ -17,3 +18,4 @@ pub use extractor::{Extractor, Feature};
 pub use framing::{Framing, Window};
 pub use mel::{MelOptions, MelStyle};
 pub use noise::NoiseAnalyser;
+pub use running::{remove_local_mean, running_max};

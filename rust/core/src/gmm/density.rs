@@ -5,23 +5,25 @@
 
 use std::f64::consts::{LOG2_E, TAU};
 
+use ndarray::Array2;
+
 use super::Gmm;
+use super::shares::Shares;
 use crate::error::ensure;
 use crate::frames::{centred_panel, total};
 use crate::simd::math::{exp2, ln};
-use crate::simd::{
-    Buffer, Lanes, Pair, Panels, add_product, dispatch, pairs, pairs_mut, product, transpose, vectors_mut,
-};
+use crate::simd::{Buffer, Lanes, Pair, Panels, dispatch, pairs, pairs_mut, transpose};
 use crate::{Frames, Isa, Result};
-
-/// The frames whose posteriors exist at one time: a multiple of every panel width.
-const BLOCK: usize = 64;
 
 pub(super) struct Density {
     isa: Isa,
     pub centre: Vec<f32>,
     components: usize,
-    /// A column per component: the factors of z, then of z^2.
+    /// The dimensions in which the components differ. The others cannot move a posterior.
+    telling: Vec<usize>,
+    /// Those others, each with the factor of its z^2.
+    common: Vec<(usize, f32)>,
+    /// A column per component: the factors of z, then of z^2, in the telling dimensions.
     panels: Panels,
 }
 
@@ -30,6 +32,15 @@ pub(super) struct Moments {
     /// A row per component: the sum of posteriors, then of posterior z, then, if asked for, of posterior z^2.
     pub sums: Vec<f32>,
     pub log_likelihood: f64,
+}
+
+/// The memory for one panel of frames, which lie across the lanes so that sums over components need no shuffles.
+struct Scratch {
+    /// z, a row per dimension.
+    centred: Buffer,
+    expanded: Buffer,
+    /// Base-2 log-densities, a row per component, less what the common dimensions add to them all.
+    logs: Buffer,
 }
 
 fn check_range(finite: bool) -> Result<()> {
@@ -41,25 +52,31 @@ impl Density {
     pub fn new(gmm: &Gmm) -> Self {
         let (components, dims) = gmm.means.dim();
         let means = Frames::trusted(gmm.means.as_slice().expect("checked by Gmm::new"), dims);
-        let centre = means.mean(gmm.weights.iter().copied());
-        let panels = Panels::new(gmm.isa, 2 * dims, components, f32::NEG_INFINITY, |c, factors| {
-            let (mut distance, mut log_volume) = (0.0, 0.0);
-            // One logarithm serves eight variances: their product cannot leave the range of `f64`.
-            let mut volume = 1.0;
-            for (d, (&mean, &variance)) in means.row(c).iter().zip(gmm.variances.row(c)).enumerate() {
-                let (mean, precision) = (f64::from(mean) - f64::from(centre[d]), f64::from(variance).recip());
-                factors[d] = (LOG2_E * mean * precision) as f32;
-                factors[dims + d] = (-0.5 * LOG2_E * precision) as f32;
+        let mut centre = means.mean(gmm.weights.iter().copied());
+        let differ = |matrix: &Array2<f32>, d: usize| matrix.column(d).iter().any(|&x| x != matrix[[0, d]]);
+        let (telling, common): (Vec<_>, Vec<_>) =
+            (0..dims).partition(|&d| differ(&gmm.means, d) || differ(&gmm.variances, d));
+        common.iter().for_each(|&d| centre[d] = gmm.means[[0, d]]);
+        let square_factor = |variance: f32| (-0.5 * LOG2_E / f64::from(variance)) as f32;
+        let panels = Panels::new(gmm.isa, 2 * telling.len(), components, f32::NEG_INFINITY, |c, factors| {
+            let (means, variances) = (means.row(c), gmm.variances.row(c));
+            let mut distance = 0.0;
+            for (i, &d) in telling.iter().enumerate() {
+                let (mean, precision) =
+                    (f64::from(means[d]) - f64::from(centre[d]), f64::from(variances[d]).recip());
+                factors[i] = (LOG2_E * mean * precision) as f32;
+                factors[telling.len() + i] = square_factor(variances[d]);
                 distance += mean * mean * precision;
-                volume *= f64::from(variance);
-                if d % 8 == 7 || d == dims - 1 {
-                    log_volume += std::mem::replace(&mut volume, 1.0).ln();
-                }
             }
+            // One logarithm serves eight variances: their product cannot leave the range of `f64`.
+            let eights = variances.to_slice().expect("row-major").chunks(8);
+            let log_volume: f64 =
+                eights.map(|some| some.iter().copied().map(f64::from).product::<f64>().ln()).sum();
             let log_weight = f64::from(gmm.weights[c]).ln();
             (LOG2_E * (log_weight - 0.5 * (distance + log_volume + dims as f64 * TAU.ln()))) as f32
         });
-        Self { isa: gmm.isa, centre, components, panels }
+        let common = common.into_iter().map(|d| (d, square_factor(gmm.variances[[0, d]]))).collect();
+        Self { isa: gmm.isa, centre, components, telling, common, panels }
     }
 
     pub fn log_likelihood(&self, frames: Frames, scores: &mut [f32]) -> Result<()> {
@@ -68,165 +85,134 @@ impl Density {
     }
 
     /// The first `columns` (1 + D or 1 + 2D) moments of `frames`.
-    pub fn moments(&self, frames: Frames, columns: usize) -> Result<Moments> {
-        let moments = dispatch!(self.isa, |simd| self.accumulate(simd, frames, columns));
+    ///
+    /// A component is left out for a vector of frames if in each it is `negligible` bits below the likeliest.
+    pub fn moments(&self, frames: Frames, columns: usize, negligible: f32) -> Result<Moments> {
+        let moments = dispatch!(self.isa, |simd| self.accumulate(simd, frames, columns, negligible));
         check_range(moments.log_likelihood.is_finite())?;
         Ok(moments)
     }
 
-    /// Writes z and z^2 of up to one panel of frames.
     #[inline(always)]
-    fn expand<S: Lanes>(&self, simd: S, frames: Frames, panel: &mut [f32]) {
-        centred_panel(simd, frames, &self.centre, panel);
-        let (linear, squares) = vectors_mut::<S>(panel).split_at_mut(2 * frames.dims());
-        for (square, &z) in squares.iter_mut().zip(&*linear) {
-            *square = simd.mul_f32s(z, z);
-        }
+    fn scratch<S: Lanes>(&self) -> Scratch {
+        let mut logs = Buffer::zeros(self.components.next_multiple_of(2) * S::WIDTH);
+        logs[self.components * S::WIDTH..].fill(f32::NEG_INFINITY);
+        let [centred, expanded] =
+            [self.centre.len(), 2 * self.telling.len()].map(|rows| Buffer::zeros(rows * S::WIDTH));
+        Scratch { centred, expanded, logs }
     }
 
-    /// Frames lie across the lanes, so the sum over components needs no shuffles, however few they are.
+    /// Fills `scratch` for up to one panel of frames, and returns each one's largest log-density.
+    #[inline(always)]
+    fn log_densities<S: Lanes>(&self, simd: S, frames: Frames, scratch: &mut Scratch) -> Pair<S> {
+        centred_panel(simd, frames, &self.centre, &mut scratch.centred);
+        let (centred, expanded) = (pairs::<S>(&scratch.centred), pairs_mut::<S>(&mut scratch.expanded));
+        let (linear, squares) = expanded.split_at_mut(self.telling.len());
+        for ((linear, square), &d) in linear.iter_mut().zip(squares).zip(&self.telling) {
+            let z = centred[d];
+            (*linear, *square) = (z, [simd.mul_f32s(z[0], z[0]), simd.mul_f32s(z[1], z[1])]);
+        }
+        let mut peak = [simd.splat_f32s(f32::NEG_INFINITY); 2];
+        self.panels.score(
+            simd,
+            expanded,
+            self.components,
+            None,
+            &mut (pairs_mut::<S>(&mut scratch.logs), &mut peak),
+            #[inline(always)]
+            |(logs, peak), first, tile| {
+                logs[first..][..tile.len()].copy_from_slice(tile);
+                for log in tile {
+                    **peak = [simd.max_f32s(peak[0], log[0]), simd.max_f32s(peak[1], log[1])];
+                }
+            },
+        );
+        peak
+    }
+
+    /// The natural log-likelihoods of the frames in `scratch`, whose densities sum to `total` times 2^`peak`.
+    #[inline(always)]
+    fn likelihoods<S: Lanes>(
+        &self,
+        simd: S,
+        scratch: &Scratch,
+        mut peak: Pair<S>,
+        total: Pair<S>,
+    ) -> Pair<S> {
+        let centred = pairs::<S>(&scratch.centred);
+        for &(d, factor) in &self.common {
+            for i in 0..2 {
+                let square = simd.mul_f32s(centred[d][i], centred[d][i]);
+                peak[i] = simd.mul_add_e_f32s(square, simd.splat_f32s(factor), peak[i]);
+            }
+        }
+        [log_sum(simd, peak[0], total[0]), log_sum(simd, peak[1], total[1])]
+    }
+
     #[inline(always)]
     fn score_frames<S: Lanes>(&self, simd: S, frames: Frames, scores: &mut [f32]) {
-        let mut expanded = Buffer::zeros(2 * frames.dims() * S::WIDTH);
-        let mut logs = Buffer::zeros(self.components.next_multiple_of(2) * S::WIDTH);
-        let logs = pairs_mut::<S>(&mut logs);
-        logs[self.components..].fill([simd.splat_f32s(f32::NEG_INFINITY); 2]);
+        let mut scratch = self.scratch::<S>();
         for (frames, scores) in frames.chunks(S::WIDTH).zip(scores.chunks_mut(S::WIDTH)) {
-            self.expand(simd, frames, &mut expanded);
-            let mut peak = [simd.splat_f32s(f32::NEG_INFINITY); 2];
-            self.panels.score(
-                simd,
-                pairs::<S>(&expanded),
-                self.components,
-                None,
-                &mut (&mut *logs, &mut peak),
-                #[inline(always)]
-                |(logs, peak), first, tile| {
-                    logs[first..][..tile.len()].copy_from_slice(tile);
-                    for log in tile {
-                        **peak = [simd.max_f32s(peak[0], log[0]), simd.max_f32s(peak[1], log[1])];
-                    }
-                },
-            );
+            let peak = self.log_densities(simd, frames, &mut scratch);
             let mut total = [simd.splat_f32s(0.0); 2];
-            for &logs in logs.as_chunks().0 {
+            for &logs in pairs::<S>(&scratch.logs).as_chunks().0 {
                 let [a, b] = relative(simd, logs, [peak; 2]);
                 for i in 0..2 {
                     total[i] = simd.add_f32s(total[i], simd.add_f32s(a[i], b[i]));
                 }
             }
-            for i in 0..2 {
-                total[i] = log_sum(simd, peak[i], total[i]);
-            }
-            scores.copy_from_slice(&bytemuck::cast_slice(&total)[..scores.len()]);
+            let likelihoods = self.likelihoods(simd, &scratch, peak, total);
+            scores.copy_from_slice(&bytemuck::cast_slice(&likelihoods)[..scores.len()]);
         }
     }
 
-    /// Components lie across the lanes, so that posteriors come out in the shape that the second product reads.
+    /// Neighbouring frames of speech are alike, so most components matter to none of a vector of them.
     #[inline(always)]
-    fn accumulate<S: Lanes>(&self, simd: S, frames: Frames, columns: usize) -> Moments {
-        let (depth, panels) = (2 * frames.dims(), self.panels.count::<S>());
-        let mut expanded = Buffer::zeros(depth * BLOCK);
-        let mut scaled = Buffer::zeros(columns * S::WIDTH);
-        let mut weighted = Buffer::zeros(BLOCK * columns);
-        let mut posteriors = Buffer::zeros(panels * BLOCK * S::WIDTH);
-        let mut sums = Buffer::zeros(panels * columns * S::WIDTH);
-        let (mut peaks, mut totals) = (Buffer::zeros(BLOCK), Buffer::zeros(BLOCK));
+    fn accumulate<S: Lanes>(&self, simd: S, frames: Frames, columns: usize, negligible: f32) -> Moments {
+        let stride = columns.next_multiple_of(S::WIDTH);
+        let mut scratch = self.scratch::<S>();
+        let mut shares = [Shares::new::<S>(self.components), Shares::new::<S>(self.components)];
+        let (mut scaled, mut weighted) = (Buffer::zeros(stride * S::WIDTH), Buffer::zeros(stride * S::WIDTH));
+        let mut sums = Buffer::zeros(self.components * stride);
         let mut log_likelihood = 0.0;
-        for block in frames.chunks(BLOCK) {
-            let count = block.len();
-            for (frames, panel) in block.chunks(S::WIDTH).zip(expanded.chunks_exact_mut(depth * S::WIDTH)) {
-                self.expand(simd, frames, panel);
-            }
-            let posteriors = pairs_mut::<S>(&mut posteriors);
-            self.log_densities(simd, &expanded, posteriors, &mut peaks[..count]);
-            exponentiate(simd, posteriors, &peaks[..count.next_multiple_of(2)], &mut totals[..count]);
+        for frames in frames.chunks(S::WIDTH) {
+            let peak = self.log_densities(simd, frames, &mut scratch);
+            let totals = Shares::find(simd, &mut shares, pairs::<S>(&scratch.logs), peak, negligible);
+            let likelihoods = self.likelihoods(simd, &scratch, peak, totals);
+            log_likelihood += total(&bytemuck::cast_slice(&likelihoods)[..frames.len()]);
 
             // Dividing the frames by their total density spares a pass over the posteriors.
-            for first in (0..count).step_by(S::WIDTH) {
-                let (peak, total) = (pairs_mut::<S>(&mut peaks[first..]), pairs::<S>(&totals[first..])[0]);
-                let (share, rest) = pairs_mut::<S>(&mut scaled).split_at_mut(1);
-                for i in 0..2 {
-                    peak[0][i] = log_sum(simd, peak[0][i], total[i]);
-                    share[0][i] = simd.div_f32s(simd.splat_f32s(1.0), total[i]);
-                }
-                for (scaled, z) in rest.iter_mut().zip(pairs::<S>(&expanded[first * depth..])) {
-                    *scaled = [simd.mul_f32s(z[0], share[0][0]), simd.mul_f32s(z[1], share[0][1])];
-                }
-                transpose(
-                    simd,
-                    (&scaled, S::WIDTH),
-                    (&mut weighted[first * columns..], columns),
-                    columns,
-                    S::WIDTH,
-                );
+            let one = simd.splat_f32s(1.0);
+            let (share, rest) = pairs_mut::<S>(&mut scaled)[..columns].split_at_mut(1);
+            share[0] = [simd.div_f32s(one, totals[0]), simd.div_f32s(one, totals[1])];
+            let (linear, squares) = rest.split_at_mut(frames.dims());
+            for (scaled, z) in linear.iter_mut().zip(pairs::<S>(&scratch.centred)) {
+                *scaled = [simd.mul_f32s(z[0], share[0][0]), simd.mul_f32s(z[1], share[0][1])];
             }
-            log_likelihood += total(&peaks[..count]);
-
-            for (sums, posteriors) in
-                pairs_mut::<S>(&mut sums).chunks_exact_mut(columns).zip(posteriors.chunks_exact(BLOCK))
-            {
-                add_product(simd, (&weighted, columns), &posteriors[..count], sums);
+            for ((square, scaled), z) in squares.iter_mut().zip(&*linear).zip(pairs::<S>(&scratch.centred)) {
+                *square = [simd.mul_f32s(z[0], scaled[0]), simd.mul_f32s(z[1], scaled[1])];
+            }
+            let size = S::WIDTH * S::WIDTH;
+            for (from, to) in scaled.chunks_exact(size).zip(weighted.chunks_exact_mut(size)) {
+                transpose(simd, (from, S::WIDTH), (to, S::WIDTH), S::WIDTH, S::WIDTH);
+                // The lanes of missing frames must add nothing.
+                to[frames.len() * S::WIDTH..].fill(0.0);
+            }
+            let panels = pairs::<S>(&weighted).chunks_exact(S::WIDTH);
+            for (sums, panel) in pairs_mut::<S>(&mut sums).chunks_exact_mut(self.components).zip(panels) {
+                for (shares, rows) in shares.iter().zip(panel.chunks_exact(S::F32_LANES)) {
+                    shares.add_to(simd, rows, sums);
+                }
             }
         }
-        let mut rows = vec![0.0; self.components * columns];
-        for (panel, rows) in sums.chunks_exact(columns * S::WIDTH).zip(rows.chunks_mut(columns * S::WIDTH)) {
-            let components = rows.len() / columns;
-            transpose(simd, (panel, S::WIDTH), (rows, columns), columns, components);
+        let mut rows = Vec::with_capacity(self.components * columns);
+        for c in 0..self.components {
+            for first in (0..columns).step_by(S::WIDTH) {
+                let panel = &sums[first * self.components + c * S::WIDTH..];
+                rows.extend_from_slice(&panel[..S::WIDTH.min(columns - first)]);
+            }
         }
         Moments { sums: rows, log_likelihood }
-    }
-
-    /// Fills `logs` (panel, frame) with base-2 log-densities, and `peaks` with each frame's largest.
-    #[inline(always)]
-    fn log_densities<S: Lanes>(&self, simd: S, expanded: &[f32], logs: &mut [Pair<S>], peaks: &mut [f32]) {
-        let depth = 2 * self.centre.len();
-        let mut highest = [simd.splat_f32s(f32::NEG_INFINITY); BLOCK];
-        for (index, logs) in logs.chunks_exact_mut(BLOCK).enumerate() {
-            let panel = self.panels.get::<S>(index);
-            let bias = pairs::<S>(panel.bias)[0];
-            for first in (0..peaks.len()).step_by(S::WIDTH) {
-                product(
-                    simd,
-                    (&expanded[first * depth..], S::WIDTH),
-                    S::WIDTH.min(peaks.len() - first),
-                    pairs::<S>(panel.weights),
-                    &mut (&mut logs[first..][..S::WIDTH], &mut highest[first..][..S::WIDTH]),
-                    #[inline(always)]
-                    |_, _, tile| tile.fill(bias),
-                    #[inline(always)]
-                    |(logs, highest), f, tile| {
-                        logs[f..][..tile.len()].copy_from_slice(tile);
-                        let highest = &mut highest[f..][..tile.len()];
-                        for r in 0..tile.len() {
-                            highest[r] = simd.max_f32s(highest[r], simd.max_f32s(tile[r][0], tile[r][1]));
-                        }
-                    },
-                );
-            }
-        }
-        for (peak, &highest) in peaks.iter_mut().zip(&highest) {
-            *peak = simd.reduce_max_f32s(highest);
-        }
-    }
-}
-
-/// Turns `logs` (panel, frame) into densities relative to each frame's peak, and sums those into `totals`.
-/// It works on two frames at a time, so `peaks` is padded to an even length.
-#[inline(always)]
-fn exponentiate<S: Lanes>(simd: S, logs: &mut [Pair<S>], peaks: &[f32], totals: &mut [f32]) {
-    let mut sums = [simd.splat_f32s(0.0); BLOCK];
-    for logs in logs.chunks_exact_mut(BLOCK) {
-        let frames = logs.as_chunks_mut().0.iter_mut().zip(sums.as_chunks_mut::<2>().0);
-        for ((logs, sums), peaks) in frames.zip(peaks.as_chunks::<2>().0) {
-            *logs = relative(simd, *logs, [[simd.splat_f32s(peaks[0]); 2], [simd.splat_f32s(peaks[1]); 2]]);
-            for i in 0..2 {
-                sums[i] = simd.add_f32s(sums[i], simd.add_f32s(logs[i][0], logs[i][1]));
-            }
-        }
-    }
-    for (total, &sum) in totals.iter_mut().zip(&sums) {
-        *total = simd.reduce_sum_f32s(sum);
     }
 }
 

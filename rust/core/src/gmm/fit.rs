@@ -9,6 +9,10 @@ use crate::{Frames, Isa, Result};
 
 /// How far k-means refines a k-means++ or k-means|| start before EM takes over.
 const REFINEMENT: Stop = Stop { iterations: 10, tolerance: 1e-4 };
+/// Posteriors this many bits below their frame's largest hold, all together, about a thousandth of speech.
+const NEGLIGIBLE_BITS: f32 = 10.0;
+/// With fewer components, dropping those saves next to nothing.
+const LEAST_PRUNED: usize = 64;
 
 /// Where EM begins.
 pub enum Start<'a> {
@@ -43,7 +47,10 @@ pub fn fit(
     };
     let mut previous = f64::NEG_INFINITY;
     for _ in 0..stop.iterations {
-        let stats = gmm.stats(frames, true)?;
+        let stats = match components {
+            LEAST_PRUNED.. => gmm.pruned_stats(frames, true, NEGLIGIBLE_BITS)?,
+            _ => gmm.stats(frames, true)?,
+        };
         gmm = gmm.updated(&stats, variance_floor)?;
         let mean = stats.log_likelihood / frames.len() as f64;
         if (mean - previous).abs() < stop.tolerance {

@@ -2,6 +2,7 @@
 
 mod density;
 mod fit;
+mod shares;
 mod stats;
 
 use std::borrow::Borrow;

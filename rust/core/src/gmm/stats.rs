@@ -11,6 +11,8 @@ use crate::{Frames, Result, parallel};
 
 /// A component with less than this share of a frame has no estimate of its own.
 const LEAST_COUNT: f64 = 1e-6;
+/// A posterior this many bits below a frame's largest is lost in its rounding.
+const ROUNDING_BITS: f32 = 24.0;
 
 /// Posterior-weighted sums over frames, about the origin.
 pub struct Stats {
@@ -26,6 +28,11 @@ pub struct Stats {
 impl Gmm {
     /// The E-step.
     pub fn stats(&self, frames: Frames, second_order: bool) -> Result<Stats> {
+        self.pruned_stats(frames, second_order, ROUNDING_BITS)
+    }
+
+    /// The E-step, which may drop posteriors that are `negligible` bits below their frame's largest.
+    pub(super) fn pruned_stats(&self, frames: Frames, second_order: bool, negligible: f32) -> Result<Stats> {
         let (components, dims) = self.means.dim();
         frames.expect_dims(dims)?;
         let columns = 1 + dims + if second_order { dims } else { 0 };
@@ -35,7 +42,7 @@ impl Gmm {
         parallel::reduce(
             frames.chunks(rows),
             rows * cost,
-            |frames| density.moments(frames, columns),
+            |frames| density.moments(frames, columns, negligible),
             |moments| {
                 sums.iter_mut().zip(moments.sums).for_each(|(sum, part)| *sum += f64::from(part));
                 log_likelihood += moments.log_likelihood;
@@ -89,7 +96,7 @@ impl Gmm {
         parallel::reduce(
             tasks.into_iter(),
             longest * cost,
-            |(s, span)| Ok((s, density.moments(frames.slice(span), 1 + dims)?.sums)),
+            |(s, span)| Ok((s, density.moments(frames.slice(span), 1 + dims, ROUNDING_BITS)?.sums)),
             |(s, sums)| {
                 let first = flat(&mut first)[s * components * dims..].chunks_exact_mut(dims);
                 for ((row, first), count) in sums.chunks_exact(1 + dims).zip(first).zip(counts.row_mut(s)) {

@@ -6,7 +6,18 @@ use bytemuck::Pod;
 
 use super::{Lanes, Pair};
 
-const CACHE_LINE: usize = 64;
+pub(crate) const CACHE_LINE: usize = 64;
+
+/// Hints that the line at `address` is wanted soon. It need not be readable.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const i8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction, and it faults on no address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address)
+    };
+    let _ = address;
+}
 
 /// Zeroed values that start on a cache line, so that no vector load straddles two.
 pub(crate) struct Buffer<T = f32> {

@@ -8,8 +8,8 @@ pub(crate) mod math;
 mod product;
 mod transpose;
 
-pub(crate) use buffer::{Buffer, pairs, pairs_mut, vectors, vectors_mut};
-pub(crate) use product::{Pair, Panels, add_product, product};
+pub(crate) use buffer::{Buffer, CACHE_LINE, pairs, pairs_mut, prefetch, vectors, vectors_mut};
+pub(crate) use product::{Factors, Pair, Panels, product};
 pub(crate) use transpose::transpose;
 
 use crate::{Error, Result};
@@ -125,6 +125,23 @@ pub(crate) trait Lanes: pulp::Simd {
     /// The columns in a panel, which is two vectors wide.
     const WIDTH: usize = 2 * Self::F32_LANES;
 
+    /// Whether any lane of `a` is above that of `b`.
+    #[inline(always)]
+    fn any_above(self, a: Self::f32s, b: Self::f32s) -> bool {
+        self.reduce_max_f32s(self.sub_f32s(a, b)) > 0.0
+    }
+
+    /// The products of two values for each lane, added in pairs. Which of them share a lane is left open.
+    #[inline(always)]
+    fn pair_products(self, bytes: &[i8], factors: &[i16]) -> Self::i32s {
+        let mut sums = [self.splat_i32s(0)];
+        let product = |i: usize| i32::from(bytes[i]) * i32::from(factors[i]);
+        for (i, sum) in bytemuck::cast_slice_mut::<_, i32>(&mut sums).iter_mut().enumerate() {
+            *sum = product(i) + product(i + Self::F32_LANES);
+        }
+        sums[0]
+    }
+
     /// AVX2, whose shuffles serve AVX-512 as well.
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]
@@ -133,9 +150,27 @@ pub(crate) trait Lanes: pulp::Simd {
     }
 }
 
+/// The vector that `values` fill.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn load<T: bytemuck::Pod, V: bytemuck::Pod>(values: &[T]) -> V {
+    bytemuck::pod_read_unaligned(bytemuck::cast_slice(values))
+}
+
 #[cfg(target_arch = "x86_64")]
 impl Lanes for pulp::x86::V4 {
     const TILE_ROWS: usize = 12;
+
+    #[inline(always)]
+    fn any_above(self, a: Self::f32s, b: Self::f32s) -> bool {
+        self.cmp_gt_f32x16(a, b).0 != 0
+    }
+
+    #[inline(always)]
+    fn pair_products(self, bytes: &[i8], factors: &[i16]) -> Self::i32s {
+        let widened = self.avx512bw._mm512_cvtepi8_epi16(load(bytes));
+        self.multiply_wrapping_add_adjacent_i16x32(bytemuck::cast(widened), load(factors))
+    }
 
     #[inline(always)]
     fn avx2(self) -> Option<pulp::x86::V3> {
@@ -146,6 +181,17 @@ impl Lanes for pulp::x86::V4 {
 #[cfg(target_arch = "x86_64")]
 impl Lanes for pulp::x86::V3 {
     const TILE_ROWS: usize = 6;
+
+    #[inline(always)]
+    fn any_above(self, a: Self::f32s, b: Self::f32s) -> bool {
+        self.avx._mm256_movemask_ps(bytemuck::cast(self.cmp_gt_f32x8(a, b))) != 0
+    }
+
+    #[inline(always)]
+    fn pair_products(self, bytes: &[i8], factors: &[i16]) -> Self::i32s {
+        let widened = self.avx2._mm256_cvtepi8_epi16(load(bytes));
+        self.multiply_wrapping_add_adjacent_i16x16(bytemuck::cast(widened), load(factors))
+    }
 
     #[inline(always)]
     fn avx2(self) -> Option<pulp::x86::V3> {

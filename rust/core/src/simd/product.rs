@@ -5,6 +5,28 @@ use super::{Buffer, Isa, Lanes};
 /// One row of a panel.
 pub(crate) type Pair<S> = [<S as pulp::Simd>::f32s; 2];
 
+/// The operand of [`product`] whose values are broadcast: `values[r * row + k * step]` is in row `r` at depth `k`.
+#[derive(Clone, Copy)]
+pub(crate) struct Factors<'a> {
+    values: &'a [f32],
+    row: usize,
+    step: usize,
+}
+
+impl<'a> Factors<'a> {
+    /// Rows that start `stride` values apart.
+    #[inline(always)]
+    pub fn rows(values: &'a [f32], stride: usize) -> Self {
+        Self { values, row: stride, step: 1 }
+    }
+
+    /// The columns of a matrix whose rows start `stride` values apart.
+    #[inline(always)]
+    pub fn columns(values: &'a [f32], stride: usize) -> Self {
+        Self { values, row: 1, step: stride }
+    }
+}
+
 /// A `depth` x `columns` matrix with a bias per column, cut into zero-padded panels of [`Lanes::WIDTH`] columns.
 pub(crate) struct Panels {
     /// Each panel is its biases and then its `depth` rows.
@@ -60,7 +82,7 @@ impl Panels {
             let panel = self.get::<S>(index);
             product(
                 simd,
-                (panel.weights, S::WIDTH),
+                Factors::columns(panel.weights, S::WIDTH),
                 S::WIDTH.min(columns - index * S::WIDTH),
                 frames,
                 state,
@@ -96,21 +118,21 @@ impl Panels {
     }
 }
 
-/// For each `r < rows`, adds up `a[k * stride + r] * b[k]` over `k`, a tile of rows at a time.
+/// For each `r < rows`, adds up row `r` of `a` times `b` over their depth `k`, a tile of rows at a time.
 ///
 /// `start(state, first row, sums)` gives a tile its initial values, and `finish` takes its results. Each sum
 /// runs over `k` in order whatever tile it falls in, so a row's result depends on no other row.
 #[inline(always)]
 pub(crate) fn product<S: Lanes, T: ?Sized>(
     simd: S,
-    (a, stride): (&[f32], usize),
+    a: Factors,
     rows: usize,
     b: &[Pair<S>],
     state: &mut T,
     start: impl Fn(&T, usize, &mut [Pair<S>]),
     finish: impl Fn(&mut T, usize, &[Pair<S>]),
 ) {
-    assert!(!b.is_empty() && (b.len() - 1) * stride + rows <= a.len());
+    assert!(rows == 0 || b.is_empty() || (b.len() - 1) * a.step + (rows - 1) * a.row < a.values.len());
     let mut first = 0;
     while first < rows {
         // A short tile cannot hide the latency of its multiply-adds, so the last two share their rows evenly.
@@ -127,7 +149,7 @@ pub(crate) fn product<S: Lanes, T: ?Sized>(
                         let mut sums = [[simd.splat_f32s(0.0); 2]; $height];
                         start(state, first, &mut sums);
                         // SAFETY: first + height <= rows, and `a` was asserted to hold `rows` values at each k.
-                        unsafe { tile(simd, a.as_ptr().add(first), stride, b, &mut sums) };
+                        unsafe { tile(simd, a, first, b, &mut sums) };
                         finish(state, first, &sums);
                     })+
                     _ => unreachable!(),
@@ -139,36 +161,21 @@ pub(crate) fn product<S: Lanes, T: ?Sized>(
     }
 }
 
-/// Adds the products to `sums`, which has a row for each row of `a`.
-#[inline(always)]
-pub(crate) fn add_product<S: Lanes>(simd: S, a: (&[f32], usize), b: &[Pair<S>], sums: &mut [Pair<S>]) {
-    product(
-        simd,
-        a,
-        sums.len(),
-        b,
-        sums,
-        #[inline(always)]
-        |sums, first, tile| tile.copy_from_slice(&sums[first..][..tile.len()]),
-        #[inline(always)]
-        |sums, first, tile| sums[first..][..tile.len()].copy_from_slice(tile),
-    );
-}
-
 /// # Safety
-/// `a[k * stride + r]` must be readable for every `k < b.len()` and `r < ROWS`.
+/// `a` must hold `ROWS` rows from `first` on, to the depth of `b`.
 #[inline(always)]
 unsafe fn tile<S: Lanes, const ROWS: usize>(
     simd: S,
-    a: *const f32,
-    stride: usize,
+    a: Factors,
+    first: usize,
     b: &[Pair<S>],
     sums: &mut [Pair<S>; ROWS],
 ) {
     for (k, &[left, right]) in b.iter().enumerate() {
         for r in 0..ROWS {
             // SAFETY: k and r are in the ranges that the caller vouches for.
-            let factor = simd.splat_f32s(unsafe { *a.add(k * stride + r) });
+            let factor = simd
+                .splat_f32s(unsafe { *a.values.as_ptr().add(first * a.row).add(k * a.step).add(r * a.row) });
             sums[r] = [
                 simd.mul_add_e_f32s(factor, left, sums[r][0]),
                 simd.mul_add_e_f32s(factor, right, sums[r][1]),
