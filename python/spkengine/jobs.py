@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Protocol, TypeVar
 
@@ -72,11 +72,12 @@ def parallel(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, N
 
 def tracked(
     work: Callable[[T], R], items: Sequence[T], stage: str, progress: Progress | None, run: Mapper = parallel
-) -> Iterator[R]:
+) -> Generator[R, None, None]:
     """`parallel`, reporting each finished item as a step of `stage`."""
     if progress:
         progress(stage, 0, len(items))
-    for done, result in enumerate(run(work, items), 1):
-        if progress:
-            progress(stage, done, len(items))
-        yield result
+    with closing(run(work, items)) as results:
+        for done, result in enumerate(results, 1):
+            if progress:
+                progress(stage, done, len(items))
+            yield result

@@ -1,6 +1,5 @@
 """People's names: how they are shown, and when two spellings are one person."""
 
-import difflib
 import os
 import re
 import unicodedata
@@ -42,6 +41,8 @@ def key(name: object) -> str:
 
 def unknown(name: str, enrolled: Iterable[str]) -> UnknownSpeakerError:
     by_key = {fold(other): other for other in enrolled}
+    import difflib
+
     near = " or ".join(repr(by_key[match]) for match in difflib.get_close_matches(fold(name), by_key))
     return UnknownSpeakerError(
         f"nobody named {name!r} is enrolled" + (f"; did you mean {near}?" if near else "")

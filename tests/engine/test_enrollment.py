@@ -12,6 +12,7 @@ from spkengine.errors import (
     UnknownSpeakerError,
     WrongSpeakerError,
 )
+from spkengine.model.lineup import Lineup
 from voices import SAMPLES, encoded, noise, passage, passage_file, probe, probe_file, resampled, silence
 
 
@@ -142,3 +143,23 @@ def test_a_store_that_keeps_no_speech_still_adds_but_cannot_rebuild(tmp_path):
         with pytest.raises(StoreError, match="not kept the speech of john"):
             engine.rebuild(gate=False)
     assert b"fLaC" not in (tmp_path / "private.db").read_bytes()
+
+
+def test_a_newcomer_repacks_few_others_and_every_change_is_seen(empty, monkeypatch):
+    packed, pack = [], Lineup.pack
+    monkeypatch.setattr(
+        Lineup, "pack", lambda recognizer, members: packed.append(len(members)) or pack(recognizer, members)
+    )
+    for number in range(32):
+        empty.enroll(str(number), passage(("john", "cori")[number % 2], number / 4, number / 4 + 6))
+    assert sum(packed) < 32 * 4
+    for change in (
+        lambda: None,
+        lambda: empty.remove("31"),
+        lambda: empty.rename("17", "x"),
+        lambda: empty.enroll("30", passage("john", 15)),
+        lambda: empty.remove("0"),
+    ):
+        change()
+        with Engine.open(empty.path) as fresh:
+            assert empty.identify(probe("john"), top=99) == fresh.identify(probe("john"), top=99)

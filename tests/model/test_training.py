@@ -52,6 +52,13 @@ def model(folder):
     return spkengine.train(folder, options=SMALL, copies=1)
 
 
+def test_a_model_may_have_no_nuisance_directions(folder, tmp_path):
+    spkengine.train(folder, options=SMALL | {"nuisance_rank": 0}, copies=0).save(tmp_path / "own.safetensors")
+    with Engine.open(tmp_path / "voices.db", model=tmp_path / "own.safetensors") as engine:
+        engine.enroll("john", passage("john"))
+        assert engine.verify("john", probe("john")).score > engine.verify("john", probe("cori")).score
+
+
 def test_a_trained_model_tells_voices_apart(model, tmp_path):
     model.save(tmp_path / "own.safetensors")
     with Engine.open(tmp_path / "voices.db", model=tmp_path / "own.safetensors") as engine:

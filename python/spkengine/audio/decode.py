@@ -20,6 +20,9 @@ _OPTIONS = {
     # It would also search seconds of a WAV file for disguised DTS, which is most of a short call's time.
     "max_probe_packets": "1",
 }
+# Each packet costs a turn of the Python loop, and those of WAV are otherwise 64 ms long.
+# Any longer, and the search of the first for DTS would outweigh that.
+_FILE_OPTIONS = _OPTIONS | {"max_size": "16384"}
 _LIVE_OPTIONS = _OPTIONS | {"analyzeduration": "100000"}
 
 
@@ -45,7 +48,7 @@ def decode(
 
 def _decode_file(file: IO[bytes], live: bool) -> Iterator[Block]:
     missing = 0 if live else missing_share(file)
-    options = _LIVE_OPTIONS if live else _OPTIONS
+    options = _LIVE_OPTIONS if live else _FILE_OPTIONS
     with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
         if not container.streams.audio:
             raise AudioError("it has no sound track")

@@ -72,6 +72,7 @@ class Mfcc(KernelFeature):
     """Mel-frequency cepstral coefficients."""
 
     name = "mfcc"
+    forkable = True
     kernel = staticmethod(kernels.mfcc)
 
     class Config(MelOptions):
@@ -83,6 +84,7 @@ class Fbank(KernelFeature):
     """Log energies in mel filters."""
 
     name = "fbank"
+    forkable = True
     kernel = staticmethod(kernels.fbank)
 
     class Config(MelOptions):
@@ -93,6 +95,7 @@ class Lpc(KernelFeature):
     """Linear prediction coefficients."""
 
     name = "lpc"
+    forkable = True
     kernel = staticmethod(kernels.lpc)
     Config = LpcOptions
 
@@ -101,6 +104,7 @@ class Lpcc(KernelFeature):
     """The cepstrum of the linear prediction model."""
 
     name = "lpcc"
+    forkable = True
     kernel = staticmethod(kernels.lpcc)
 
     class Config(LpcOptions):

@@ -73,6 +73,7 @@ class Gate(Vad):
     """Keeps speech, and neither silence nor other sounds. Needs no noise sample."""
 
     name = GATE
+    forkable = True
     Config = GateConfig
     config: GateConfig
 

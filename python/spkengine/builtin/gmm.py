@@ -28,6 +28,7 @@ class Gmm(Backend):
     """A Gaussian mixture for each speaker, fitted by EM: the highest likelihood wins."""
 
     name = "gmm"
+    forkable = True
     frame_mean = True
     models = (Path(__file__).with_name("models") / "gmm.safetensors",)
     front_end = FrontEnd(features=(Choice.of("mfcc"), Choice.of("lpc")))

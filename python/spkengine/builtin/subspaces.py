@@ -7,6 +7,7 @@ A batch's `statistics` can be taken anywhere, and are then added up in one place
 import numpy as np
 from numpy.typing import NDArray
 
+from spkengine import kernels
 from spkengine.plugin.vectors import Vectors
 
 Owners = NDArray[np.intp]
@@ -102,8 +103,8 @@ class NuisanceScatter:
         rank = min(rank, self._freedom // 8, size // 2)
         basis = np.random.default_rng(0).standard_normal((size, min(rank + 40, size)), np.float32)
         for _ in range(4):  # Subspace iteration: a full decomposition would take ten times as long.
-            basis = np.linalg.qr(self._within @ basis).Q
-        variances, axes = np.linalg.eigh(basis.T @ self._within @ basis)
+            basis = np.linalg.qr(kernels.Dense(basis)(self._within)).Q
+        variances, axes = np.linalg.eigh(basis.T @ kernels.Dense(basis)(self._within))
         variances = np.maximum(variances[::-1], 1e-20)
         cuts = 1 - np.sqrt(variances[rank] / variances[:rank])
         found = (basis @ axes[:, ::-1][:, :rank] * np.sqrt(cuts)).T

@@ -23,6 +23,7 @@ class EnergyVad(Vad):
     """Drops the frames that are far below the clip's mean energy. For clean speech only."""
 
     name = "energy"
+    forkable = True
     Config = EnergyConfig
     config: EnergyConfig
 
@@ -44,6 +45,7 @@ class LtsdVad(Vad):
     """Long-term spectral divergence from the noise (Ramírez et al. 2004). For speech in steady noise."""
 
     name = "ltsd"
+    forkable = True
     Config = LtsdConfig
     config: LtsdConfig
     _colour: Samples | None = None

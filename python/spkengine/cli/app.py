@@ -2,61 +2,49 @@
 
 import sys
 import traceback
-from collections.abc import Callable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import spkengine
-from spkengine.cli import (
-    calibrate,
-    conversation,
-    demo,
-    evaluate,
-    models,
-    people,
-    plugins,
-    recognize,
-    serve,
-    train_gate,
-    tui,
-)
 from spkengine.cli.output import ERROR, report_error
 
-PANELS: dict[str, list[Callable[..., None]]] = {
-    "Recognise": [
-        people.enroll,
-        recognize.verify,
-        recognize.identify,
-        conversation.label,
-        conversation.listen,
-        tui.tui,
-        demo.demo,
-        serve.serve,
-    ],
-    "Store": [
-        people.speakers,
-        people.rename,
-        people.remove,
-        people.rebuild,
-        people.backup,
-        people.restore,
-        calibrate.noise,
-    ],
-    "Models and plugins": [
-        models.train,
-        train_gate.train_gate,
-        calibrate.calibrate,
-        evaluate.evaluate,
-        plugins.plugins,
-        plugins.new_plugin,
-    ],
+PANELS = {
+    "Recognise": {
+        "people": ["enroll"],
+        "recognize": ["verify", "identify"],
+        "conversation": ["label", "listen"],
+        "tui": ["tui"],
+        "demo": ["demo"],
+        "serve": ["serve"],
+    },
+    "Store": {
+        "people": ["speakers", "rename", "remove", "rebuild", "backup", "restore"],
+        "calibrate": ["noise"],
+    },
+    "Models and plugins": {
+        "models": ["train"],
+        "train_gate": ["train-gate"],
+        "calibrate": ["calibrate"],
+        "evaluate": ["evaluate"],
+        "plugins": ["plugins", "new-plugin"],
+    },
 }
+"""The commands of each panel of the help, under their modules."""
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for panel, commands in PANELS.items():
-    for command in commands:
+
+def _app(arguments: list[str]) -> typer.Typer:
+    """Only the command that `arguments` name is loaded, if they name one: it then starts sooner."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    known = [
+        (name, module, panel) for panel, some in PANELS.items() for module in some for name in some[module]
+    ]
+    for name, module, panel in [one for one in known if one[0] in arguments[:1]] or known:
+        command = getattr(import_module(f"spkengine.cli.{module}"), name.replace("-", "_"))
         app.command(rich_help_panel=panel)(command)
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -65,7 +53,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
@@ -82,7 +69,7 @@ def main(arguments: list[str] | None = None) -> None:
                 errors="backslashreplace"
             )  # A terminal that lacks a name's script must not stop a command.
     try:
-        app(arguments, prog_name="spkengine")
+        _app(arguments)(arguments, prog_name="spkengine")
     except spkengine.SpkEngineError as error:
         report_error(str(error), as_json="--json" in arguments)
         sys.exit(ERROR)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -101,11 +102,18 @@ def progress_bar() -> Iterator["Progress"]:
     from rich.console import Console
     from rich.progress import Progress, TaskID
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+    # A thread to redraw them would keep the work from running on forked processes.
+    with Progress(
+        console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
+    ) as bars:
+        drawn = 0.0
 
         def update(stage: str, done: int, total: int) -> None:
+            nonlocal drawn
             if stage not in stages:
                 stages[stage] = bars.add_task(stage)
-            bars.update(TaskID(stages[stage]), completed=done, total=total)
+            if due := done == total or time.monotonic() - drawn > 0.1:
+                drawn = time.monotonic()
+            bars.update(TaskID(stages[stage]), completed=done, total=total, refresh=due)
 
         yield update

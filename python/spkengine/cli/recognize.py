@@ -61,7 +61,7 @@ def identify(
     counts: Counter[str] = Counter()
     with o.open_engine(store, config) as engine:
         for result in engine.identify_each(
-            recordings(files),
+            list(recordings(files)),
             top=top,
             among=among or None,
             closed_set=closed_set,

@@ -1,4 +1,4 @@
-"""Where a big job runs: on this machine's threads, or on a Dask cluster, which needs the extra `cluster`."""
+"""Where a big job runs: on this machine, or on a Dask cluster, which needs the extra `cluster`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,10 +15,10 @@ Cluster: TypeAlias = "Client | str"
 
 
 @contextmanager
-def workers(client: "Cluster | None") -> Iterator[Mapper]:
-    """What maps work over `client`'s workers, or over threads where there is none."""
+def workers(client: "Cluster | None", local: Mapper = parallel) -> Iterator[Mapper]:
+    """What maps work over `client`'s workers, or `local` where there is none."""
     if client is None:
-        yield parallel
+        yield local
         return
     with needing("cluster"):
         from spkengine.cluster.remote import Remote, connected

@@ -7,17 +7,20 @@ from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from spkengine.audio import AudioInput, describe
 from spkengine.cluster import Cluster, workers
 from spkengine.config import Config, StrPath
 from spkengine.engine import decisions
 from spkengine.engine.roster import Roster
-from spkengine.engine.snapshot import Snapshot
 from spkengine.errors import ArgumentError, AudioError
+from spkengine.jobs import parallel
 from spkengine.pipeline.pieces import band_of
 from spkengine.results import Identification
+
+if TYPE_CHECKING:
+    from spkengine.engine.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Question:
             raise ArgumentError(f"top must be a whole number from 1, not {top!r}")
         return cls(decisions.Policy.of(config, false_accept_rate, threshold, closed_set), top, among, channel)
 
-    def answer(self, roster: Roster | Snapshot, audio: AudioInput) -> Identification:
+    def answer(self, roster: "Roster | Snapshot", audio: AudioInput) -> Identification:
         pieces = roster.recognizer().probe(audio, self.channel)
         lineup = roster.lineup(band_of(pieces), self.among)
         return decisions.identify(lineup, pieces, self.policy, self.top, _file_name(audio))
@@ -52,14 +55,16 @@ class Question:
 
 def identify_each(
     question: Question,
-    roster: Roster | Snapshot,
+    roster: "Roster | Snapshot",
     audio: Iterable[AudioInput],
     client: "Cluster | None",
     out: StrPath | None,
     resume: bool,
 ) -> Iterator[Identification]:
     with ExitStack() as stack:
-        run = stack.enter_context(workers(client))
+        # A file that is read in another process would be left where it was in this one.
+        files = isinstance(audio, Sequence) and any(hasattr(clip, "read") for clip in audio)
+        run = stack.enter_context(workers(client, parallel if files else roster.recognizer().mapper))
 
         def answers(clips: Iterable[AudioInput]) -> Iterator[Identification]:
             sent = clips if client is None else map(_sendable, clips)
@@ -76,7 +81,7 @@ def identify_each(
 
 
 def _answer(
-    question: Question, roster: Roster | Snapshot, folder: Path | None, clip: AudioInput
+    question: Question, roster: "Roster | Snapshot", folder: Path | None, clip: AudioInput
 ) -> Identification:
     """`folder` is the caller's working folder, which a worker does not share."""
     found = folder / clip if folder and isinstance(clip, str | os.PathLike) else clip

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spkengine.arrays import SAMPLE_RATE, Samples
-from spkengine.audio import Audio, AudioInput, blocks, describe, is_single, recordings, speaker_folders
+from spkengine.audio import Audio, AudioInput, blocks, is_single, recordings, speaker_folders
 from spkengine.config import StrPath
 from spkengine.conversation.cast import Cast
 from spkengine.engine import batch, decisions, inspection
 from spkengine.engine.management import Management
-from spkengine.engine.snapshot import Snapshot
-from spkengine.errors import ArgumentError, AudioError, EnrollmentError
-from spkengine.jobs import Progress, tracked
+from spkengine.errors import ArgumentError
+from spkengine.jobs import Progress
 from spkengine.pipeline.bands import BANDS, Band
 from spkengine.pipeline.pieces import band_of
 from spkengine.results import Enrollment, Identification, Turn, Verification
@@ -22,10 +20,18 @@ if TYPE_CHECKING:
     from spkengine.cluster import Cluster
     from spkengine.conversation.live import Conversation
     from spkengine.conversation.rolling import SpeechMeter
+    from spkengine.engine.enrollment import Enroller
+    from spkengine.engine.snapshot import Snapshot
 
 
 class Engine(Management):
     """Enrols, verifies and identifies the people in one store. Threads may share one engine."""
+
+    @property
+    def _enroller(self) -> "Enroller":
+        from spkengine.engine.enrollment import Enroller
+
+        return Enroller(self._store, self._roster, self.config)
 
     def enroll(
         self,
@@ -51,17 +57,9 @@ class Engine(Management):
         progress: Progress | None = None,
     ) -> list[Enrollment]:
         """Enrol one person for each sub-folder. One who cannot be enrolled has an `error`, and the rest go on."""
-
-        def one(person: tuple[str, list[Path]]) -> Enrollment:
-            try:
-                return self.enroll(*person, channel=channel, force=force)
-            except (ArgumentError, AudioError, EnrollmentError) as error:
-                name = describe(person[0])
-                return Enrollment(
-                    name=name, speech_seconds=0, added_seconds=0, ready=False, clips=0, error=str(error)
-                )
-
-        return list(tracked(one, list(speaker_folders(folder).items()), "Enrolling", progress))
+        return self._enroller.enroll_each(
+            speaker_folders(folder), channel=channel, force=force, progress=progress
+        )
 
     def verify(
         self,
@@ -118,13 +116,14 @@ class Engine(Management):
         if resume and out is None:
             raise ArgumentError("to resume needs the file of results: give --out (out=)")
         question = batch.Question.of(self.config, among=_names(choices.pop("among", None)), **choices)
-        roster = (
-            self._roster
-            if client is None
-            else Snapshot.of(self._store, self._roster, self._registry, question.among)
-        )
-        clips = recordings(audio) if is_single(audio) else audio
+        roster = self._roster if client is None else self._snapshot(question.among)
+        clips = list(recordings(audio)) if is_single(audio) else audio
         return batch.identify_each(question, roster, clips, client, out, resume)
+
+    def _snapshot(self, among: Iterable[str] | None) -> "Snapshot":
+        from spkengine.engine.snapshot import Snapshot
+
+        return Snapshot.of(self._store, self._roster, self._registry, among)
 
     def identify_many(self, audio: Iterable[AudioInput], **choices: Any) -> list[Identification]:
         """`identify` in parallel: one result per input, in order. One that cannot be read has an `error`."""

@@ -1,38 +1,45 @@
 """Adding speech to a person: hear it, check that it is theirs, and store it whole or not at all."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
 from typing import cast
 
 from spkengine import names
-from spkengine.arrays import Samples
-from spkengine.audio import AudioInput, blocks, describe
+from spkengine.audio import AudioInput, describe
 from spkengine.config import Config
-from spkengine.engine import decisions, inspection
+from spkengine.engine import decisions
+from spkengine.engine.hearing import Heard, bounded, hear_all, pieces_of, sort_out
 from spkengine.engine.roster import Roster
-from spkengine.errors import ArgumentError, EnrollmentError, NoSpeechError, WrongSpeakerError
+from spkengine.errors import ArgumentError, AudioError, EnrollmentError, NoSpeechError, WrongSpeakerError
+from spkengine.jobs import Progress, tracked
 from spkengine.model.lineup import Lineup
-from spkengine.model.recognizer import ENROLL_SECONDS, Recognizer, Voiceprints
+from spkengine.model.recognizer import Recognizer, Voiceprints
 from spkengine.pipeline.bands import Band
-from spkengine.pipeline.listener import LEAST_SECONDS, Speech
-from spkengine.pipeline.pieces import Piece, band_of, opening, spread
+from spkengine.pipeline.listener import Speech
+from spkengine.pipeline.pieces import band_of, opening
 from spkengine.results import Enrollment
 from spkengine.store import Clip, SpeakerRow, Store, blobs
+from spkengine.store.store import State
 
 _CHECK_SECONDS = 20  # How much of a clip is enough to tell whose it is.
 _LOOK_ALIKE_SECONDS, _LOOK_ALIKE_RATE = 6, 0.001
+_REFUSALS = ArgumentError, AudioError, EnrollmentError
 
 
 @dataclass(frozen=True)
-class Heard:
-    """One recording. `speech_seconds` counts all of it, and `pieces` may be only a part."""
+class Draft:
+    """An enrolment whose maths is done. It can be written while the model and `stored` are as they were."""
 
-    source: str
-    digest: bytes
-    speech_seconds: float
-    pieces: list[Piece]
+    name: str
+    state: State
+    stored: SpeakerRow | None
+    afresh: bool
     warnings: list[str]
+    clips: Sequence[Clip] = ()
+    voiceprints: Voiceprints = field(default_factory=dict)
+    sample: Mapping[Band, Speech] = field(default_factory=dict)
+    """Of a new voice, to compare with everyone else's."""
 
 
 @dataclass(frozen=True)
@@ -51,36 +58,62 @@ class Enroller:
         afresh: bool = False,
     ) -> Enrollment:
         name = names.clean(name)
-        heard = _hear_all(self.roster.recognizer(), audio, channel)
+        heard = hear_all(self.roster.recognizer(), audio, channel)
         # The maths runs outside any transaction. If this person is changed elsewhere meanwhile, it is done
         # again under the lock, so that many who add to one person do not keep undoing each other's work.
-        if result := self._attempt(name, heard, force, afresh):
+        if result := self._write(self._draft(name, heard, force, afresh)):
             return result
         with self.store.transaction(write=True):
-            return cast(Enrollment, self._attempt(name, heard, force, afresh))
+            return cast(Enrollment, self._write(self._draft(name, heard, force, afresh)))
 
-    def _attempt(self, name: str, heard: Sequence[Heard], force: bool, afresh: bool) -> Enrollment | None:
+    def enroll_each(
+        self,
+        people: Mapping[str, Sequence[AudioInput]],
+        *,
+        channel: int | None,
+        force: bool,
+        progress: Progress | None,
+    ) -> list[Enrollment]:
+        """People are heard in parallel and written in order. One who cannot be enrolled has an `error`."""
+        recognizer = self.roster.recognizer()
+
+        def draft(name: str) -> Draft | Enrollment:
+            try:
+                return self._draft(
+                    names.clean(name), hear_all(recognizer, people[name], channel), force, False
+                )
+            except _REFUSALS as error:
+                return _refused(name, error)
+
+        def write(name: str, made: Draft) -> Enrollment:
+            try:
+                return self._write(made) or self.enroll(name, people[name], channel=channel, force=force)
+            except _REFUSALS as error:
+                return _refused(name, error)
+
+        with closing(tracked(draft, list(people), "Enrolling", progress, recognizer.mapper)) as drafts:
+            pairs = zip(people, drafts, strict=True)
+            return [write(name, made) if isinstance(made, Draft) else made for name, made in pairs]
+
+    def _draft(self, name: str, heard: Sequence[Heard], force: bool, afresh: bool) -> Draft:
         with self.store.transaction():
             recognizer, state, stored = self.roster.recognizer(), self.store.state(), self.store.find(name)
             speaker = None if afresh else stored
             known = self.store.digests(speaker.id) if speaker else set()
             before = self.store.voiceprints(speaker.id) if speaker else {}
-        new, warnings = _sort_out(heard, known)
+        new, warnings = sort_out(heard, known)
         if speaker and not new:
-            return self._progress(speaker, 0, warnings)
+            return Draft(name, state, stored, afresh, warnings)
         if not force:
             self._check_same_person(recognizer, name, speaker, before, new)
 
-        pieces = _pieces_of(new)
+        pieces = pieces_of(new)
         if speaker and speaker.speech_kept:
-            pieces, before = _bounded(self.store.pieces(speaker.id) + pieces), {}
+            pieces, before = bounded(self.store.pieces(speaker.id) + pieces), {}
         speech = recognizer.hear(pieces)
         voiceprints = _merge(recognizer, before, recognizer.voiceprints(speech))
         if not voiceprints:
             raise NoSpeechError(f"the VAD found no speech in {new[0].source}: nothing was enrolled")
-        twin = None if speaker else self._look_alike(name, speech)
-        if twin:
-            warnings.append(f"this voice sounds like {twin}, who is already enrolled")
         clips = [
             Clip(
                 clip.digest,
@@ -89,14 +122,24 @@ class Enroller:
             )
             for clip in new
         ]
+        sample = {} if speaker else {band: one.opening(_LOOK_ALIKE_SECONDS) for band, one in speech.items()}
+        return Draft(name, state, stored, afresh, warnings, clips, voiceprints, sample)
 
+    def _write(self, draft: Draft) -> Enrollment | None:
+        """None if the draft is out of date."""
+        if draft.stored and not draft.clips:
+            return self._progress(draft.stored, 0, draft.warnings)
+        twin = self._look_alike(draft) if draft.sample else None
         with self.store.transaction(write=True):
-            if self.store.state()[1:] != state[1:] or self.store.find(name) != stored:
+            if self.store.state()[1:] != draft.state[1:] or self.store.find(draft.name) != draft.stored:
                 return None
-            if stored and afresh:
-                self.store.forget_speech(stored.id)
-            speaker = self.store.add(name, clips, voiceprints)
-        return self._progress(speaker, sum(clip.speech_seconds for clip in new), warnings, twin)
+            if draft.stored and draft.afresh:
+                self.store.forget_speech(draft.stored.id)
+            speaker = self.store.add(draft.name, draft.clips, draft.voiceprints)
+        alike = [f"this voice sounds like {twin}, who is already enrolled"] if twin else []
+        return self._progress(
+            speaker, sum(clip.speech_seconds for clip in draft.clips), draft.warnings + alike, twin
+        )
 
     def _check_same_person(
         self,
@@ -114,13 +157,13 @@ class Enroller:
                 lead, seconds = lead + 1, seconds + new[lead].speech_seconds
             if lead == len(new):
                 return
-            reference, before = new[0].source, recognizer.enroll(_pieces_of(new[:lead]))
+            reference, before = new[0].source, recognizer.enroll(pieces_of(new[:lead]))
         doubted = [clip for clip in new[lead:] if self._mismatch(recognizer, before, clip) is not None]
         trusted = [clip for clip in new if not any(clip is other for other in doubted)]
         if doubted and len(trusted) > lead:
             # Of many true clips one will miss by chance, but seldom also against all the others.
             stored = self.store.pieces(speaker.id) if speaker else []
-            before = recognizer.enroll(_bounded(stored + _pieces_of(trusted)))
+            before = recognizer.enroll(bounded(stored + pieces_of(trusted)))
         for clip in doubted:
             if (score := self._mismatch(recognizer, before, clip)) is not None:
                 raise WrongSpeakerError(
@@ -145,14 +188,17 @@ class Enroller:
             return None
         return float(scores[0])
 
-    def _look_alike(self, name: str, speech: Mapping[Band, Speech]) -> str | None:
-        lineup = self.roster.lineup("wide" if "wide" in speech else "narrow")
-        if lineup.lowest_rate is None or not lineup.galleries.keys() <= speech.keys():
+    def _look_alike(self, draft: Draft) -> str | None:
+        with self.store.transaction():
+            if self.store.state().model_revision != draft.state.model_revision:
+                return None
+            lineup = self.roster.lineup("wide" if "wide" in draft.sample else "narrow")
+        if lineup.lowest_rate is None or not lineup.galleries.keys() <= draft.sample.keys():
             return None
-        seconds, scores = lineup.score_heard(lambda band: speech[band].opening(_LOOK_ALIKE_SECONDS))
+        seconds, scores = lineup.score_heard(draft.sample.__getitem__)
         policy = decisions.Policy.of(self.config, _LOOK_ALIKE_RATE, None)
         twin = decisions.decide(lineup, seconds, scores, policy, 1, None).name
-        return None if twin is None or names.key(twin) == names.key(name) else twin
+        return None if twin is None or names.key(twin) == names.key(draft.name) else twin
 
     def _progress(
         self, speaker: SpeakerRow, added: float, warnings: list[str], twin: str | None = None
@@ -168,69 +214,10 @@ class Enroller:
         )
 
 
-def _pieces_of(clips: Iterable[Heard]) -> list[Piece]:
-    return [piece for clip in clips for piece in clip.pieces]
-
-
-def _bounded(pieces: Iterable[Piece]) -> list[Piece]:
-    return spread(pieces, lambda piece: piece.seconds, ENROLL_SECONDS)
-
-
-def _hear_all(recognizer: Recognizer, audio: Iterable[AudioInput], channel: int | None) -> list[Heard]:
-    """Hear each recording, holding no more of them all than one voiceprint can use."""
-    heard: list[Heard] = []
-
-    def pieces() -> Iterator[tuple[int, Piece]]:
-        for index, one in enumerate(audio):
-            clip = _hear(recognizer, one, channel)
-            repeated = any(clip.digest == other.digest for other in heard)
-            heard.append(replace(clip, pieces=[]))
-            if clip.speech_seconds >= LEAST_SECONDS and not repeated:
-                yield from ((index, piece) for piece in clip.pieces)
-
-    for index, piece in spread(pieces(), lambda item: item[1].seconds, ENROLL_SECONDS):
-        heard[index].pieces.append(piece)
-    if not heard:
-        raise ArgumentError("there is no audio to enrol")
-    if not any(clip.pieces for clip in heard):
-        where = heard[0].source if len(heard) == 1 else f"any of the {len(heard)} recordings"
-        raise NoSpeechError(f"no speech was heard in {where}: nothing was enrolled")
-    return heard
-
-
-def _hear(recognizer: Recognizer, audio: AudioInput, channel: int | None) -> Heard:
-    digest, seconds, source = hashlib.sha256(), 0.0, describe(audio)
-
-    def digested() -> Iterator[Samples]:
-        for block in blocks(audio, channel=channel):
-            digest.update(block.data)
-            yield block
-
-    def counted() -> Iterator[Piece]:
-        nonlocal seconds
-        for piece in recognizer.listener.pieces(digested()):
-            seconds += piece.speech_seconds
-            yield piece
-
-    pieces = _bounded(counted())
-    return Heard(
-        source, digest.digest(), round(seconds, 2), pieces, list(inspection.warnings(source, pieces))
+def _refused(name: str, error: Exception) -> Enrollment:
+    return Enrollment(
+        name=describe(name), speech_seconds=0, added_seconds=0, ready=False, clips=0, error=str(error)
     )
-
-
-def _sort_out(heard: Sequence[Heard], known: set[bytes]) -> tuple[list[Heard], list[str]]:
-    """The recordings that add something, and what there is to say of them all."""
-    new, warnings = [], []
-    for clip in heard:
-        if clip.speech_seconds < LEAST_SECONDS:
-            warnings.append(f"no speech was heard in {clip.source}, so it was left out")
-        elif clip.digest in known:
-            warnings.append(f"{clip.source} is already enrolled, and counts once")
-        else:
-            known.add(clip.digest)
-            new.append(clip)
-            warnings += clip.warnings
-    return new, warnings
 
 
 def _merge(recognizer: Recognizer, before: Voiceprints, added: Voiceprints) -> Voiceprints:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import tee
 from pathlib import Path
@@ -59,7 +59,8 @@ class Journal:
     ) -> Iterator[Identification]:
         """A result for each of `audio`, in order. Only those that have no line yet go to `answers`."""
         ahead, behind = tee((clip, self._place(clip)) for clip in audio)
-        fresh = answers(clip for clip, place in ahead if place is None)
+        missing = (clip for clip, place in ahead if place is None)
+        fresh = answers(list(missing) if isinstance(audio, Sequence) else missing)
         for _, place in behind:
             yield self._write(next(fresh)) if place is None else self._read(place)
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Self
 
 from spkengine.config import Config, StrPath
-from spkengine.engine.enrollment import Enroller
 from spkengine.engine.roster import Roster
 from spkengine.errors import ConfigError
 from spkengine.model.choose import choose_model, choose_recipe
@@ -26,7 +25,6 @@ class Opened:
         self._store = store
         self._registry = registry
         self._roster = Roster(store, registry, self._asked_recipe())
-        self._enroller = Enroller(store, self._roster, config)
         if config.keep_speech not in (None, store.state().keep_speech):
             store.set_keep_speech(bool(config.keep_speech))
 

@@ -44,7 +44,7 @@ def rebuild(
                 "the store has not kept the speech of",
             )
         for speaker, voiceprints in zip(
-            waiting, tracked(remake, waiting, "Rebuilding", progress), strict=True
+            waiting, tracked(remake, waiting, "Rebuilding", progress, recognizer.mapper), strict=True
         ):
             made[speaker.id, speaker.revision] = voiceprints
 

@@ -12,7 +12,8 @@ from spkengine.errors import ArgumentError, TrialsError
 from spkengine.evaluation.metrics import Evaluation, Sessions, Trials, measure
 from spkengine.evaluation.protocols import Probe, Protocol, folder_protocol, list_protocol
 from spkengine.evaluation.trial_list import read_trials
-from spkengine.jobs import Progress, tracked
+from spkengine.forks import forked
+from spkengine.jobs import Progress, parallel, tracked
 from spkengine.model.calibration import threshold_for
 from spkengine.model.choose import choose_model
 from spkengine.model.file import Model
@@ -137,14 +138,15 @@ def _run(protocol: Protocol, systems: Sequence[_System], progress: Progress | No
             (probe.speaker, probe.cross, [system.compare(probe) for system in systems]) for probe in read()
         ]
 
-    enrolled = tracked(enroll, list(protocol.enrolments.values()), "Enrolling", progress)
+    run = forked if all(system.recognizer.mapper is forked for system in systems) else parallel
+    enrolled = tracked(enroll, list(protocol.enrolments.values()), "Enrolling", progress, run)
     for name, made in zip(protocol.enrolments, enrolled, strict=True):
         for system, voiceprints in zip(systems, made, strict=True):
             if voiceprints:
                 system.speakers[name] = voiceprints
     for system in systems:
         system.everyone = {band: Lineup.of(system.recognizer, band, system.speakers) for band in BANDS}
-    probes = [probe for some in tracked(compare, protocol.probes, "Scoring", progress) for probe in some]
+    probes = [probe for some in tracked(compare, protocol.probes, "Scoring", progress, run) for probe in some]
     if not probes:
         raise TrialsError("no speech is left to test with, once the speakers are enrolled")
     speaker = np.unique([probe[0] for probe in probes], return_inverse=True)[1]

@@ -1,7 +1,8 @@
 """The maths of spkengine, computed in Rust: for plugins, and for people who want only the maths.
 
 Arrays are float32 with a row per frame; other real types and layouts are converted. All but the briefest
-calls release the GIL. They give the same result at any thread count, and raise `ArgumentError` for input they cannot use.
+calls release the GIL. They give the same result at any thread count, and raise `ArgumentError` for input they
+cannot use.
 """
 
 from spkengine.kernels.clustering import Clustering, kmeans, lbg

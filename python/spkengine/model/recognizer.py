@@ -29,6 +29,7 @@ class Recognizer:
     def __init__(self, model: Model, registry: Registry, noise: Samples | None = None) -> None:
         self.model = model
         self.listener = model.recipe.create_listener(registry, noise)
+        self.mapper = model.recipe.mapper(registry)
         self._registry = registry
         self._scorers: dict[Band, Scorer] = {}
 

@@ -23,7 +23,7 @@ def runs(mask: Mask) -> NDArray[np.intp]:
     """(runs, 2): where each stretch of true values starts, and where it has ended."""
     padded = np.zeros(len(mask) + 2, np.bool_)
     padded[1:-1] = mask
-    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
 def bridge(mask: Mask, gap: int) -> Mask:

@@ -167,7 +167,13 @@ class Store:
             raise StoreError(f"{self.path} is damaged: restore it from a backup") from error
 
     def model(self) -> Model:
-        return Model.from_bytes(self._only("SELECT file FROM model")[0], f"the model in {self.path}")
+        # A query would copy these megabytes twice.
+        with (
+            self.transaction() as db,
+            db.blobopen("model", "file", *self._only("SELECT rowid FROM model"), readonly=True) as file,
+        ):
+            data = file.read()
+        return Model.from_bytes(data, f"the model in {self.path}")
 
     def model_is_shipped(self) -> bool:
         """Whether the model came with its backend, and is not the user's own work."""

@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from spkengine.errors import CalibrationError
-from spkengine.jobs import Mapper, Progress, parallel, tracked
+from spkengine.jobs import Mapper, Progress, tracked
 from spkengine.model.calibration import Calibration, terms
 from spkengine.model.file import Model
 from spkengine.model.normalization import normalize
@@ -106,7 +106,7 @@ def calibrate(
     registry: Registry,
     *,
     progress: Progress | None = None,
-    run: Mapper = parallel,
+    run: Mapper | None = None,
 ) -> Model:
     """`model` with a calibration fitted to `speakers`, of whom it keeps nothing else.
 
@@ -117,9 +117,8 @@ def calibrate(
     tallies = {band: _Tally(recognizer.scorer(band)) for band in BANDS}
     groups = _groups(list(speakers))
     tasks = [(name, group) for group, (names, _) in enumerate(groups) for name in names]
-    heard = tracked(
-        partial(_hear, recognizer, speakers, tasks), range(len(tasks)), "Calibrating", progress, run
-    )
+    hear = partial(_hear, recognizer, speakers, tasks)
+    heard = tracked(hear, range(len(tasks)), "Calibrating", progress, run or recognizer.mapper)
     for names, weight in groups:
         people = list(islice(heard, len(names)))
         for band, tally in tallies.items():

@@ -91,7 +91,7 @@ def train(
         *(() if path is None else load_folder(Path(path)) for path in (noise, impulses))
     )
 
-    with workers(client) as run:
+    with workers(client, recipe.mapper(registry)) as run:
         with _scratch_folder(scratch) as frames:
             spool = Spool(speakers, listener, surroundings, effort.copies, Path(frames), run)
             bands = {

@@ -23,6 +23,7 @@ class Crbm(Backend):
     """A continuous restricted Boltzmann machine for each speaker: the least reconstruction error wins."""
 
     name = "crbm"
+    forkable = True
     needs_training = True
     frame_mean = True
     models = (Path(__file__).with_name("crbm.safetensors"),)

@@ -35,6 +35,7 @@ class KaldiFbank(Feature):
     """Kaldi's filter bank, at 16 kHz in either band, as speaker networks take it."""
 
     name = "kaldi-fbank"
+    forkable = True
 
     class Config(Options):
         filters: int = Field(80, ge=2, le=256)
@@ -64,6 +65,7 @@ class Neural(VectorBackend):
     """Embeddings from a pretrained network: the most accurate, after one download."""
 
     name = "neural"
+    forkable = True
     models = (Path(__file__).with_name("campplus.safetensors"),)
 
     class Config(Options):
