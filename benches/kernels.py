@@ -71,6 +71,7 @@ def numpy_em(data: Array, start: kernels.Gmm) -> kernels.Gmm:
     weights: Array = start.weights
     means: Array = start.means
     variances: Array = start.variances
+    dims = data.shape[1]
     expanded = np.hstack([np.ones((len(data), 1), np.float32), data, data**2])
     for _ in range(ITERATIONS):
         bias = np.log(weights) - 0.5 * (means**2 / variances + np.log(variances)).sum(axis=1)
@@ -81,8 +82,8 @@ def numpy_em(data: Array, start: kernels.Gmm) -> kernels.Gmm:
             logs -= logs.max(axis=0)
             np.exp(np.maximum(logs, -40, out=logs), out=logs)
             sums += logs @ (block / logs.sum(axis=0)[:, None])
-        weights, means = sums[:, 0] / len(data), sums[:, 1 : 1 + DIMS] / sums[:, :1]
-        variances = np.maximum(sums[:, 1 + DIMS :] / sums[:, :1] - means**2, 1e-6)
+        weights, means = sums[:, 0] / len(data), sums[:, 1 : 1 + dims] / sums[:, :1]
+        variances = np.maximum(sums[:, 1 + dims :] / sums[:, :1] - means**2, 1e-6)
     return kernels.Gmm(weights, means, variances)
 
 
@@ -112,6 +113,14 @@ def em() -> Iterator[Row]:
         yield Row(name, ours, theirs, quality, ITERATIONS * FRAMES * COMPONENTS * 4 * DIMS)
 
 
+def faiss_kmeans(data: Array, start: Array) -> Any:
+    # By default faiss would train on a sample of the frames.
+    limits = {"min_points_per_centroid": 1, "max_points_per_centroid": len(data)}
+    peer = faiss.Kmeans(data.shape[1], len(start), niter=ITERATIONS, **limits)
+    peer.train(data, init_centroids=start)
+    return peer.centroids
+
+
 def kmeans() -> Iterator[Row]:
     data = frames()
     result, ours = timed(
@@ -119,16 +128,10 @@ def kmeans() -> Iterator[Row]:
     )
     start = kernels.kmeans(data, COMPONENTS, iterations=0, init="random").centroids
 
-    def with_faiss() -> Any:
-        # By default faiss would train on a sample of the frames.
-        peer = faiss.Kmeans(DIMS, COMPONENTS, niter=ITERATIONS, max_points_per_centroid=FRAMES)
-        peer.train(data, init_centroids=start)
-        return peer.centroids
-
     def scikit_learn() -> Any:
         return KMeans(COMPONENTS, init=start, n_init=1, max_iter=ITERATIONS, tol=0).fit(data).cluster_centers_
 
-    for name, call in (("faiss", with_faiss), ("scikit-learn", scikit_learn)):
+    for name, call in (("faiss", lambda: faiss_kmeans(data, start)), ("scikit-learn", scikit_learn)):
         centroids, theirs = timed(call)
         mine, peers = (
             np.mean(pairwise_distances_argmin_min(data, c)[1] ** 2, dtype=float)

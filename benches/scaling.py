@@ -13,7 +13,7 @@ from speech import SPEECH, dev
 from timing import duration, timed
 
 import spkengine
-from engine import enrolled, people, scratch, sound, store_of
+from engine import clips, enrolled, people, scratch, sound, store_of
 from spkengine import Engine, audio, kernels
 from spkengine.arrays import SAMPLE_RATE
 
@@ -41,12 +41,16 @@ def corpus(speakers: int) -> str:
 
 
 def threads() -> None:
-    folder, few = corpus(80), corpus(40)
+    folder, many = corpus(80), corpus(200)
     engine, files = enrolled("gmm-ubm", people(20)), list(islice(audio.audio_files(folder), 300))
+    wavs = [scratch(".wav") for _ in range(400)]
+    for wav, (_, samples) in zip(wavs, clips(list(dev()), len(wavs)), strict=True):
+        soundfile.write(wav, samples, SAMPLE_RATE)
     jobs = {
-        "`train`, 40 speakers": lambda: spkengine.train(few, copies=1),
+        "`train`, 200 speakers": lambda: spkengine.train(many, copies=1),
         "`enroll_folders`, 80 people": lambda: Engine.open(scratch(".db")).enroll_folders(folder, force=True),
         f"`identify_many`, {len(files)} Opus files": lambda: engine.identify_many(files),
+        f"`identify_many`, {len(wavs)} WAV files of 5 s": lambda: engine.identify_many(wavs),
     }
     for name, job in jobs.items():
         times = []
@@ -72,8 +76,9 @@ def speakers() -> None:
         )
 
 
-def training(sizes: tuple[int, int] = (40, 400)) -> None:
-    for count in sizes:
+def training() -> None:
+    everyone = len(list((SPEECH / "background").iterdir()))
+    for count in (everyone, 10 * everyone):
         seconds, megabytes = alone(f"spkengine.train({corpus(count)!r}, copies=1)")
         print(f"| `train`, {count:,} speakers | {duration(seconds)} | {megabytes:.0f} MB |", flush=True)
 

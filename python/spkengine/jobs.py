@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from contextlib import closing, contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Protocol, TypeVar
@@ -16,6 +16,7 @@ Progress = Callable[[str, int, int], None]
 """Called with what is being done, how many steps of it are finished, and how many there are."""
 
 _stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
+_spread: ContextVar[bool] = ContextVar("spread", default=False)
 
 
 class Cancelled(BaseException):
@@ -44,7 +45,10 @@ class Mapper(Protocol):
 
 
 def parallel(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
-    """`map` on all threads: in order, and only a few items ahead of the reader."""
+    """`map` on all threads: in order, and only a few items ahead of the reader.
+
+    Inside the work of another such call it adds no threads.
+    """
     stop, threads = threading.Event(), kernels.threads()
 
     def step(item: T) -> R:
@@ -52,7 +56,7 @@ def parallel(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, N
             checkpoint()
             return work(item)
 
-    if threads == 1:
+    if threads == 1 or _spread.get() or (isinstance(items, Sized) and len(items) < 2):
         yield from map(step, items)
         return
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -61,7 +65,9 @@ def parallel(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, N
     with ThreadPoolExecutor(threads) as pool:
         try:
             for item in items:
-                pending.append(pool.submit(copy_context().run, step, item))
+                context = copy_context()
+                context.run(_spread.set, True)
+                pending.append(pool.submit(context.run, step, item))
                 if len(pending) > 4 * threads:
                     yield pending.popleft().result()
             while pending:

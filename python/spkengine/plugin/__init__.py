@@ -2,6 +2,7 @@
 
 from spkengine.arrays import SAMPLE_RATE, TICK, Arrays, Frames, Mask, Samples, Scores, Spans
 from spkengine.config import Choice, FrontEnd, Options
+from spkengine.jobs import parallel
 from spkengine.plugin.batches import map_batches
 from spkengine.plugin.contracts import Backend, Feature, Framing, Plugin, TrainingSet, TrainingSpeaker, Vad
 from spkengine.plugin.hooks import hookimpl
@@ -29,4 +30,5 @@ __all__ = [
     "VectorBackend",
     "hookimpl",
     "map_batches",
+    "parallel",
 ]

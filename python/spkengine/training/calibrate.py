@@ -18,7 +18,7 @@ from spkengine.model.file import Model
 from spkengine.model.normalization import normalize
 from spkengine.model.portable import PortableRecognizer
 from spkengine.model.recognizer import Recognizer
-from spkengine.model.scorer import Scorer, Voiceprint
+from spkengine.model.scorer import Gallery, Probes, Scorer, Voiceprint
 from spkengine.pipeline.bands import BANDS, Band
 from spkengine.pipeline.listener import Speech
 from spkengine.pipeline.pieces import Piece, band_of
@@ -71,24 +71,40 @@ class _Tally:
             return
         self.speakers += len(people)
         self.pairs += len(people) * (len(people) - 1) // 2
+        recorded = {heard for heard, _, _ in _MEETINGS}
+        probes = {
+            day: self._prepared(
+                [(n, probe) for n, one in enumerate(people) for probe in one[day].probes.values()]
+            )
+            for day in recorded
+        }
+        enrolled = {
+            day: self._packed([(n, made) for n, one in enumerate(people) for made in one[day].voiceprints])
+            for day in recorded
+        }
         for heard, stored, share in _MEETINGS:
-            probes = [(n, probe) for n, one in enumerate(people) for probe in one[heard].probes.values()]
-            enrolled = [(n, made) for n, one in enumerate(people) for made in one[stored].voiceprints]
-            self.strangers.append(self._try(probes, enrolled, weight * share, same=False))
+            self.strangers.append(self._try(probes[heard], enrolled[stored], weight * share, same=False))
         # Another day's microphone or noise, for the wrong-person check.
-        probes = [(n, one[day].probes[0]) for n, one in enumerate(people) for day in (_ELSEWHERE, _ONE_NOISE)]
-        enrolled = [(n, one[_AS_RECORDED].voiceprints[0]) for n, one in enumerate(people)]
-        self.targets.append(self._try(probes, enrolled, weight, same=True))
+        later = [(n, one[day].probes[0]) for n, one in enumerate(people) for day in (_ELSEWHERE, _ONE_NOISE)]
+        first = [(n, one[_AS_RECORDED].voiceprints[0]) for n, one in enumerate(people)]
+        self.targets.append(self._try(self._prepared(later), self._packed(first), weight, same=True))
+
+    def _prepared(self, probes: list[tuple[int, Speech]]) -> tuple[Sequence[int], Probes]:
+        speaking, speech = zip(*probes, strict=True)
+        return speaking, self.scorer.prepare(speech)
+
+    def _packed(self, enrolled: list[tuple[int, Voiceprint]]) -> tuple[Sequence[int], Gallery]:
+        claimed, voiceprints = zip(*enrolled, strict=True)
+        return claimed, self.scorer.pack(voiceprints)
 
     def _try(
         self,
-        probes: list[tuple[int, Speech]],
-        enrolled: list[tuple[int, Voiceprint]],
+        probes: tuple[Sequence[int], Probes],
+        enrolled: tuple[Sequence[int], Gallery],
         weight: float,
         same: bool,
     ) -> Trials:
-        (speaking, speech), (claimed, voiceprints) = zip(*probes, strict=True), zip(*enrolled, strict=True)
-        prepared, gallery = self.scorer.prepare(speech), self.scorer.pack(voiceprints)
+        (speaking, prepared), (claimed, gallery) = probes, enrolled
         rows, columns = np.nonzero(np.equal.outer(speaking, claimed) == same)
         scores = normalize(self.scorer.raw(prepared, gallery), prepared.traits, gallery.traits)[rows, columns]
         weights = np.full(len(rows), weight / len(rows))
@@ -167,22 +183,24 @@ def _hear(
         _ELSEWHERE: Channel(microphone(own, echoes=index % 2 == 0)),
         _ONE_NOISE: Channel(None, noise, shared.uniform(6, 18)),
     }
-    played = [channel.play(own, whole) for channel in channels.values()]
+    played = {day: channel.play(own, whole) for day, channel in channels.items()}
 
     person: _Person = {}
     bands: Sequence[Band] = list(BANDS) if band_of(pieces) == "wide" else ["narrow"]
     for band in bands:
-        heard = [_describe(recognizer, piece, band) for piece in played]
-        if all(one.voiceprints and 0 in one.probes for one in heard):
+        heard = [_describe(recognizer, piece, band, day) for day, piece in played.items()]
+        if all((one.voiceprints or day == _ELSEWHERE) and 0 in one.probes for day, one in enumerate(heard)):
             person[band] = heard
     return person
 
 
-def _describe(recognizer: Recognizer, piece: Piece, band: Band) -> _Heard:
+def _describe(recognizer: Recognizer, piece: Piece, band: Band, day: int) -> _Heard:
     def parts(spans: Sequence[tuple[float, float]]) -> dict[int, Speech]:
         excerpts = {place: excerpt(piece, *span) for place, span in enumerate(spans)}
         long_enough = {place: part for place, part in excerpts.items() if part.speech_seconds >= 1}
         heard = {place: recognizer.listener.speech([part], band) for place, part in long_enough.items()}
         return {place: speech for place, speech in heard.items() if speech.utterances}
 
+    if day == _ELSEWHERE:  # Only the wrong-person check goes there.
+        return _Heard([], parts(_PROBES[:1]))
     return _Heard(list(map(recognizer.scorer(band).enroll, parts(_ENROLMENTS).values())), parts(_PROBES))

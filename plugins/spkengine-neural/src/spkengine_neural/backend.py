@@ -19,6 +19,7 @@ from spkengine.plugin import (
     Options,
     Samples,
     VectorBackend,
+    parallel,
 )
 from spkengine.plugin.vectors import Vectors, unit
 from spkengine_neural import weights
@@ -96,6 +97,8 @@ class Neural(VectorBackend):
         runs = [
             run for frames in utterances for run in np.array_split(frames, -(-len(frames) // _LONGEST_RUN))
         ]
-        return unit(
-            np.average([unit(self.network(run)) for run in runs], axis=0, weights=list(map(len, runs)))
-        )
+        vectors = unit(np.array(list(parallel(self.network, runs))))
+        return unit(np.average(vectors, axis=0, weights=list(map(len, runs))))
+
+    def prepare(self, probes: Sequence[Frames]) -> Vectors:
+        return np.array(list(parallel(self.embed, [[frames] for frames in probes])))
