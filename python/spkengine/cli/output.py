@@ -71,6 +71,21 @@ def show_enrollment(result: "Enrollment") -> None:
         warn(warning)
 
 
+def show_columns(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A table whose cells are never folded, which is quick at any length."""
+    from rich.cells import cell_len
+
+    cells = [list(columns), *([plain(cell) for cell in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    lines = [
+        "   ".join(
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+        ).rstrip()
+        for row in cells
+    ]
+    typer.echo("\n".join([typer.style(lines[0], bold=True), *lines[1:]]))
+
+
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich.box import SIMPLE_HEAD
     from rich.console import Console

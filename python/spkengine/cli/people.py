@@ -68,7 +68,7 @@ def speakers(store: o.Store = None, as_json: o.Json = False) -> None:
         for person in people:
             output.say_json(person)
     elif people:
-        output.show_table(
+        output.show_columns(
             ["Name", "Speech", "Clips", "Ready", "Enrolled"],
             [
                 [

@@ -1,5 +1,7 @@
 //! Vectors stored as bytes, and their dot products with probes.
 
+use std::ops::Range;
+
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use crate::error::ensure;
@@ -100,33 +102,15 @@ fn sweep<S: Lanes, const R: usize, const P: usize>(
 ) {
     let (dims, step) = (rows[0].len(), 2 * S::F32_LANES);
     let probes: [&[i16]; P] = std::array::from_fn(|p| probes[first + p]);
-    assert!(probes.iter().all(|probe| probe.len() >= dims) && rows.iter().all(|row| row.len() == dims));
     for top in (0..rows.len()).step_by(R) {
         // A short last tile repeats its last row.
         let tile: [&[i8]; R] = std::array::from_fn(|r| rows[(top + r).min(rows.len() - 1)]);
         let mut totals = [[0i64; R]; P];
         for run in spans(0..dims / step, RUN) {
-            let mut sums = [[simd.splat_i32s(0); R]; P];
-            for k in run {
-                // Rows read side by side are too short for the CPU to see coming, so the next tile's are asked for.
-                for line in (0..R * step).step_by(CACHE_LINE).filter(|_| first == 0) {
-                    prefetch(tile[0].as_ptr().wrapping_add(R * (dims + k * step) + line));
-                }
-                let part = k * step..(k + 1) * step;
-                for r in 0..R {
-                    for p in 0..P {
-                        // SAFETY: the part ends within `dims`, which every row and probe was asserted to hold.
-                        let (bytes, factors) = unsafe {
-                            (tile[r].get_unchecked(part.clone()), probes[p].get_unchecked(part.clone()))
-                        };
-                        sums[p][r] = simd.add_i32s(sums[p][r], simd.pair_products(bytes, factors));
-                    }
-                }
-            }
+            let sums = run_sums(simd, tile, probes, run, first == 0);
             for p in 0..P {
                 for r in 0..R {
-                    let lanes: &[i32] = bytemuck::cast_slice(&sums[p][r..=r]);
-                    totals[p][r] += lanes.iter().copied().map(i64::from).sum::<i64>();
+                    totals[p][r] += lane_total::<S>(sums[p][r]);
                 }
             }
         }
@@ -138,4 +122,43 @@ fn sweep<S: Lanes, const R: usize, const P: usize>(
             }
         }
     }
+}
+
+/// The sums, lane by lane, of a `run` of steps along `rows`. With `cold`, the rows behind these are fetched too:
+/// rows that are read side by side are too short for the CPU to see coming.
+#[inline(always)]
+fn run_sums<S: Lanes, const R: usize, const P: usize>(
+    simd: S,
+    rows: [&[i8]; R],
+    probes: [&[i16]; P],
+    run: Range<usize>,
+    cold: bool,
+) -> [[S::i32s; R]; P] {
+    let step = 2 * S::F32_LANES;
+    assert!(
+        rows.iter().map(|row| row.len()).chain(probes.map(<[i16]>::len)).all(|len| len >= run.end * step)
+    );
+    let mut sums = [[simd.splat_i32s(0); R]; P];
+    for k in run {
+        for line in (0..R * step).step_by(CACHE_LINE).filter(|_| cold) {
+            prefetch(rows[0].as_ptr().wrapping_add(R * (rows[0].len() + k * step) + line));
+        }
+        let part = k * step..(k + 1) * step;
+        for r in 0..R {
+            for p in 0..P {
+                // SAFETY: the part is within the run, which every row and probe was asserted to hold.
+                let (bytes, factors) =
+                    unsafe { (rows[r].get_unchecked(part.clone()), probes[p].get_unchecked(part.clone())) };
+                sums[p][r] = simd.add_i32s(sums[p][r], simd.pair_products(bytes, factors));
+            }
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+fn lane_total<S: Lanes>(sums: S::i32s) -> i64 {
+    // One vector at a time: the compiler would otherwise sum across several, with slow gathers.
+    let sums = std::hint::black_box([sums]);
+    bytemuck::cast_slice::<_, i32>(&sums).iter().copied().map(i64::from).sum()
 }
