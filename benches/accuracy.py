@@ -10,13 +10,13 @@ import csv
 import importlib
 import sys
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import soxr
 
-from spkengine import Audio, Engine
+from spkengine import Audio, Engine, audio
 from spkengine.model.calibration import threshold_for
 from spkengine.training import augment, channels
 
@@ -61,7 +61,7 @@ def recoded(samples):
     return channels.through_opus(samples, 24_000)
 
 
-def conditions():
+def conditions(data):
     """Name, probe seconds, the yardstick's condition, then what is done to enrolments and to probes."""
     yield "3 s", 3, "clean", unchanged, unchanged
     yield "1.5 s", 1.5, "clean", unchanged, unchanged
@@ -74,6 +74,14 @@ def conditions():
     yield "Both in noise, 10 dB", 3, "noise", unchanged, unchanged
     yield "Probe in noise, 15 dB", 3, "clean", unchanged, pink_noise
     yield "Both in one room", 3, "clean", one_room, one_room
+    for name, file in (
+        ("loudspeaker", "loudspeakers/AK-SPKRS_016"),
+        ("seat, far off", "rooms/AK-SROOMS_007"),
+    ):
+        measured = partial(
+            augment.convolve, impulse=audio.read(data / "speech" / "impulses" / f"{file}.flac")
+        )
+        yield f"Both at one {name}", 3, "clean", measured, measured
     yield "Both through a codec", 3, "clean", recoded, recoded
 
 
@@ -134,7 +142,7 @@ def main():
         sexes = {row["speaker"]: row["sex"] for row in csv.DictReader(table, delimiter="\t")}
 
     print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
-    for label, seconds, condition, enrolled, heard in conditions():
+    for label, seconds, condition, enrolled, heard in conditions(arguments.data):
         if arguments.only in label:
             enrolment, probes = yardstick.load_trials(arguments.data / "speech" / "dev", seconds, condition)
             enrolment = {name: enrolled(samples) for name, samples in enrolment.items()}

@@ -106,7 +106,9 @@ def _serve(
     parents: list[_Worker],
 ) -> None:
     gc.freeze()  # The parent's garbage is not this process's to finalise.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in signal.valid_signals():  # Nor are its signals: it will end this process if it wants to.
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_IGN)
     kernels.set_threads(1)
     for ends in parents:  # So that the pipes break, and this process ends, if the parent is killed.
         ends.orders.close()

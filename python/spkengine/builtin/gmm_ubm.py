@@ -1,6 +1,7 @@
 """The default backend: how a voice moves the means of a universal background model (UBM).
 
 1. Frames lose most of their local mean, which is much of the microphone and some of the voice, and gain slopes.
+   Where the rest is unlike any voice's, they lose that too.
 2. The UBM shares each frame out among its components. It looks only at the coarse shape of the spectrum,
    which says what sound is spoken, while the sums also keep the fine detail, which says who speaks it.
 3. Each component's offset from the average voice is projected onto the directions that tell people apart.
@@ -17,6 +18,7 @@ from pydantic import Field
 
 from spkengine import kernels
 from spkengine.arrays import Spans
+from spkengine.builtin.colour import UsualColour
 from spkengine.builtin.llr import GmmUbmLlr
 from spkengine.builtin.subspaces import ComponentScatter, NuisanceScatter, Statistics
 from spkengine.errors import ModelError
@@ -100,27 +102,37 @@ class GmmUbm(VectorBackend):
         self._ubm = kernels.Gmm(shared["weights"], shared["means"], shared["variances"])
         self._average, self._centre = shared["average"], shared["centre"]
         self._projections = np.ascontiguousarray(_unpack("projections", shared).swapaxes(1, 2))
+        colour = {key: array for key, array in shared.items() if key.startswith("colour_")}
+        self._colour = UsualColour(**colour) if colour else None
         # As bytes, these are a quarter of the memory to read for each clip.
         nuisance, scales = shared["nuisance"], shared["nuisance_scales"][:, 0]
         self._to_nuisance = kernels.VectorGallery(nuisance, scales**2)
         self._from_nuisance = kernels.VectorGallery(nuisance.T, np.ones(nuisance.shape[1]))
 
     def embed(self, utterances: Sequence[Frames]) -> Vectors:
-        frames = np.concatenate([self._describe(utterance) for utterance in utterances])
+        frames = np.concatenate([self._hear(utterance) for utterance in utterances])
         vector: Vectors = self._embed(*self._ubm.segment_stats(frames, [0, len(frames)]))[0]
         return vector
 
     def prepare(self, probes: Sequence[Frames]) -> Vectors:
-        frames = np.concatenate([self._describe(probe) for probe in probes])
+        frames = np.concatenate([self._hear(probe) for probe in probes])
         return self._embed(*self._ubm.segment_stats(frames, np.cumsum([0, *map(len, probes)])))
 
     def prepare_windows(self, frames: Frames, spans: Spans) -> Vectors:
         """Each frame is aligned once, so its local mean may take in a neighbouring speaker."""
         edges = np.unique(spans)
-        parts = self._ubm.segment_stats(self._describe(frames), edges)
+        parts = self._ubm.segment_stats(self._hear(frames), edges)
         runs = np.searchsorted(edges, spans).tolist()
         counts, sums = (np.array([part[first:last].sum(axis=0) for first, last in runs]) for part in parts)
         return self._embed(counts, sums)
+
+    def _hear(self, frames: Frames) -> Frames:
+        """`_describe`, without an unusual colour. Training keeps that, to learn what microphones do."""
+        described = self._describe(frames)
+        excess = self._colour and self._colour.excess(_envelope(frames), len(frames) / SEGMENT_FRAMES)
+        if excess is not None:
+            described[:, 1 : 1 + len(excess)] -= (1 - self.config.mean_removal) * excess
+        return described
 
     def _describe(self, frames: Frames) -> Frames:
         """The frames less their local mean, beside the slopes of their first columns."""
@@ -142,13 +154,14 @@ class GmmUbm(VectorBackend):
         return unit(vectors - self._from_nuisance.score(self._to_nuisance.score(vectors)))
 
     def _fit_ubm(self, speakers: TrainingSet) -> Arrays:
-        """A mixture over all columns, whose components differ only in those that align frames."""
-        components, picked = self.config.components, []
+        """A mixture over all columns, whose components differ only in those that align frames; the usual colour."""
+        components, picked, envelopes = self.config.components, [], []
         wanted = min(_UBM_FRAMES_PER_COMPONENT * components, 1_000_000) // len(speakers) + 1
         rng = np.random.default_rng(0)
         for speaker in speakers:
             frames = np.concatenate([self._describe(one) for session in speaker.sessions for one in session])
             picked.append(frames[rng.permutation(len(frames))[:wanted]])
+            envelopes.append(_envelope(np.concatenate(speaker.sessions[0])[:SEGMENT_FRAMES]))
             columns = speaker.sessions[0][0].shape[1]
         frames = np.concatenate(picked)
         if len(frames) < (least := _LEAST_FRAMES_PER_COMPONENT * components):
@@ -163,7 +176,12 @@ class GmmUbm(VectorBackend):
         means[:, aligned], variances[:, aligned] = ubm.means, ubm.variances / _SOFTNESS
         heights = _SOFTNESS * np.log(ubm.weights + 1e-20) + (1 - _SOFTNESS) / 2 * np.log(ubm.variances).sum(1)
         weights = np.exp(heights - heights.max())
-        return {"weights": weights / weights.sum(), "means": means, "variances": variances}
+        return {
+            "weights": weights / weights.sum(),
+            "means": means,
+            "variances": variances,
+            **UsualColour.learn(envelopes),
+        }
 
     def _component_statistics(self, batch: Sequence[TrainingSpeaker]) -> Statistics:
         return ComponentScatter.statistics(*self._segments(batch))
@@ -183,6 +201,11 @@ class GmmUbm(VectorBackend):
                 owners += [owner] * count
         counts, sums = self._ubm.segment_stats(np.concatenate(parts), np.cumsum([0, *map(len, parts)]))
         return counts, sums, np.array(owners)
+
+
+def _envelope(frames: Frames) -> Frames:
+    """The mean of the columns that hold the coarse shape of the spectrum."""
+    return np.divide(frames.sum(axis=0)[1:_ENVELOPE_COLUMNS], len(frames), dtype=np.float32)
 
 
 def _pack(name: str, array: Vectors) -> Arrays:

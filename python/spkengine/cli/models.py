@@ -23,7 +23,7 @@ def train(
     copies: Annotated[
         int | None, Option(help="Degraded and speed-changed copies of the speech to learn from (3).")
     ] = None,
-    cohort_size: Annotated[int | None, Option(help="Voiceprints to normalise scores against (600).")] = None,
+    cohort_size: Annotated[int | None, Option(help="Voiceprints to normalise scores against (700).")] = None,
     calibration_speakers: Annotated[
         int | None, Option(help="The most speakers to hold out for the calibration (280).")
     ] = None,

@@ -16,8 +16,7 @@ LONGEST_PAUSE = 120
 LEAST_TICKS = 20
 """Less speech than this is not scored."""
 
-
-_LEVEL_SHARE = 0.57
+_LEVEL_SHARE = 0.52
 
 
 @dataclass(frozen=True)

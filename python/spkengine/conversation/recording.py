@@ -31,7 +31,7 @@ HOP = 50
 
 _CHAPTER = 180 * TICKS_PER_SECOND
 _SWITCH_COST = 1.5
-_SLACK = 0.5  # A window scores lower than its turn, which is what the threshold is for.
+_SLACK = 0.7  # A window scores lower than its turn, which is what the threshold is for.
 _REACH = 70  # Ticks of speech over which a change is looked for, on either side.
 _JUDGED = 10 * TICKS_PER_SECOND  # The most speech that names a turn.
 

@@ -68,6 +68,11 @@ def microphone(rng: Rng, *, echoes: bool, seat: Rng | None = None) -> Samples:
     return _coloured(rng, augment.room(seat or rng, rt60, direct_db) if echoes else np.ones(1, np.float32))
 
 
+def far_microphone(rng: Rng) -> Samples:
+    """The impulse response of some microphone so far into a room that echoes are much of what it hears."""
+    return _coloured(rng, augment.room(rng, rng.uniform(0.25, 0.8), rng.uniform(-6, 6)))
+
+
 def _coloured(rng: Rng, impulse: Samples) -> Samples:
     coloured = augment.random_eq(rng, np.pad(impulse, 256), spread_db=4)
     return augment.band_pass(coloured, rng.uniform(60, 320), SAMPLE_RATE) if rng.random() < 0.3 else coloured

@@ -22,9 +22,9 @@ from spkengine.pipeline.bands import BANDS, Band
 from spkengine.pipeline.pieces import Piece
 from spkengine.plugin import Plugin, checked
 from spkengine.plugin.registry import Registry
-from spkengine.training.augment import coloured_noise, load_folder, telephone
+from spkengine.training.augment import Rng, coloured_noise, load_folder, telephone
 from spkengine.training.calibrate import calibrate
-from spkengine.training.channels import Channel, Surroundings
+from spkengine.training.channels import Channel, Surroundings, far_microphone, microphone
 from spkengine.training.corpus import (
     LEAST_SPEAKERS,
     Speakers,
@@ -46,7 +46,7 @@ class Effort(Options):
         3, ge=0, le=20, description="Degraded and speed-changed copies of the training speech"
     )
     cohort_size: int = Field(
-        600, ge=0, le=10_000, description="Voiceprints that scores are normalised against"
+        700, ge=0, le=10_000, description="Voiceprints that scores are normalised against"
     )
     calibration_speakers: int = Field(280, ge=LEAST_SPEAKERS, le=10_000, description="Most to hold out")
 
@@ -138,7 +138,7 @@ def _cohort(
     progress: Progress | None,
     run: Mapper,
 ) -> list[dict[Band, Arrays]]:
-    """Half are degraded, so that a probe in noise finds others in noise to be measured against."""
+    """Most are degraded, so that a probe in noise or in a room finds others there to be measured against."""
     readers = evenly(list(speakers.values()), size)
 
     def enroll(index: int) -> dict[Band, Arrays] | None:
@@ -146,13 +146,9 @@ def _cohort(
         if not pieces or (whole := joined(pieces)).speech_seconds < _LEAST_COHORT_SECONDS:
             return None
         piece, rng = excerpt(whole, 0, _COHORT_SECONDS), np.random.default_rng([2, index])
-        if index % 3 == 0:
-            noise = coloured_noise(rng, len(piece.samples), rng.uniform(0, 2))
-            piece = Channel(None, noise, rng.uniform(5, 20)).play(rng, piece)
-        elif index % 6 == 1:
-            piece = surroundings.any_channel(rng).play(rng, piece)
+        piece = _cohort_channel(index, rng, surroundings, len(piece.samples)).play(rng, piece)
         # Likewise for telephone lines, which would make all who use one sound alike.
-        called = Piece(telephone(piece.samples), piece.speech) if index % 4 == 2 else piece
+        called = Piece(telephone(piece.samples), piece.speech) if index % 7 in (2, 5) else piece
         pieces_of: dict[Band, Piece] = {"wide": piece, "narrow": called}
         heard = {band: recognizer.listener.speech([one], band) for band, one in pieces_of.items()}
         if not all(speech.utterances for speech in heard.values()):
@@ -163,3 +159,17 @@ def _cohort(
         one for one in tracked(enroll, range(len(readers)), "Enrolling the cohort", progress, run) if one
     ]
     return cohort if len(cohort) >= LEAST_SPEAKERS else []  # So few would only add noise to the scores.
+
+
+def _cohort_channel(index: int, rng: Rng, surroundings: Surroundings, samples: int) -> Channel:
+    """Of nine people, three are in noise, two among echoes, two at other microphones and two as recorded."""
+    match index % 9:
+        case 0 | 3 | 6:
+            return Channel(None, coloured_noise(rng, samples, rng.uniform(0, 2)), rng.uniform(5, 20))
+        case 1 | 5:
+            return Channel(far_microphone(rng))
+        case 8:
+            return surroundings.any_channel(rng)
+        case 4:
+            return Channel(microphone(rng, echoes=False))
+    return Channel()
