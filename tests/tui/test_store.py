@@ -1,6 +1,9 @@
 """The Speakers and Settings pages."""
 
-from spkengine import Engine
+import pytest
+
+from spkengine import Engine, Turn
+from spkengine.tui.pages.conversation import ConversationPage
 from voices import passage, probe_file
 
 
@@ -85,3 +88,16 @@ async def test_the_microphone_and_the_backend_are_changed(run_app, engine, say):
         await user.press("f3")
         await user.open(probe_file("john"))
         assert "1 john" in user.screen
+
+
+@pytest.mark.parametrize(
+    ("leave", "next_step"), [("Open another store", "A store"), ("Start a new store", "New store")]
+)
+async def test_leaving_the_store_asks_about_a_conversation_heard_live(run_app, engine, leave, next_step):
+    async with run_app(engine) as user:
+        user.app.query_page(ConversationPage)._stopped([Turn(start=0, end=3, name="john")], 3)
+        await user.press("f5")
+        await user.choose(leave)
+        assert "has not been saved" in user.screen
+        await user.choose("Discard it")
+        assert next_step in user.screen

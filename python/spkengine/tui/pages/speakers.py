@@ -16,6 +16,7 @@ from spkengine.results import Speaker
 from spkengine.tui.dialogs.choose import confirm
 from spkengine.tui.dialogs.files import IMAGES
 from spkengine.tui.dialogs.form import Form
+from spkengine.tui.pages.conversation import ConversationPage
 from spkengine.tui.pages.enroll import EnrollPage
 from spkengine.tui.pages.page import Page
 from spkengine.tui.pages.verify import VerifyPage
@@ -56,7 +57,7 @@ class SpeakersPage(Page):
             "Store",
             [
                 Item("Open another store…", self.action_open, "^O"),
-                Item("Start a new store…", self._create),
+                Item("Start a new store…", lambda: self._leave(self._create)),
                 Item("Back up…", self.action_back_up, "^S"),
                 Item("Restore a backup…", self._restore),
             ],
@@ -140,7 +141,11 @@ class SpeakersPage(Page):
         def load(paths: list[Path]) -> None:
             self.start("Opening", lambda _: _opened(paths[0], create=False), lambda found: self._use(*found))
 
-        self.pick("A store", load, suffixes=None)
+        self._leave(lambda: self.pick("A store", load, suffixes=None))
+
+    def _leave(self, go_on: Callable[[], object]) -> None:
+        """Another store clears every page."""
+        self.host.query_page(ConversationPage).unless_unsaved(go_on)
 
     def _create(self) -> None:
         def create(typed: dict[str, str], _: Job) -> tuple[Engine, StoreView]:
