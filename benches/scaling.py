@@ -1,5 +1,7 @@
 """How the work grows with threads, speakers, corpus and length: python benches/scaling.py [PART...]"""
 
+from timing import duration, timed  # isort: skip
+
 import argparse
 import shutil
 import subprocess
@@ -10,22 +12,22 @@ from itertools import islice
 import numpy as np
 import soundfile
 from speech import SPEECH, dev
-from timing import duration, timed
 
 import spkengine
 from engine import clips, enrolled, people, scratch, sound, store_of
 from spkengine import Engine, audio, kernels
 from spkengine.arrays import SAMPLE_RATE
 
-_CHILD = """import sys, time, spkengine
+_CHILD = """import resource, time, spkengine
 start = time.perf_counter()
 {}
-print(time.perf_counter() - start, open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])"""
+own = open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]
+print(time.perf_counter() - start, max(int(own), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))"""
 
 
-def alone(code: str) -> tuple[float, float]:
-    """The seconds and megabytes that `code` takes in a process of its own, on one thread."""
-    code = f"from spkengine import kernels; kernels.set_threads(1)\n{code}"
+def alone(code: str, threads: int = 1) -> tuple[float, float]:
+    """The seconds that `code` takes in a process of its own, and the megabytes of that or of its largest worker."""
+    code = f"from spkengine import kernels; kernels.set_threads({threads})\n{code}"
     seconds, peak = subprocess.check_output([sys.executable, "-c", _CHILD.format(code)], text=True).split()
     return float(seconds), int(peak) / 1_000
 
@@ -79,8 +81,11 @@ def speakers() -> None:
 def training() -> None:
     everyone = len(list((SPEECH / "background").iterdir()))
     for count in (everyone, 10 * everyone):
-        seconds, megabytes = alone(f"spkengine.train({corpus(count)!r}, copies=1)")
-        print(f"| `train`, {count:,} speakers | {duration(seconds)} | {megabytes:.0f} MB |", flush=True)
+        seconds, megabytes = alone(f"spkengine.train({corpus(count)!r}, copies=0)", 2)
+        print(
+            f"| `train`, {count:,} speakers, no copies | {duration(seconds)} on two threads | {megabytes:.0f} MB |",
+            flush=True,
+        )
 
 
 def length() -> None:

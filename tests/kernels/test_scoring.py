@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -58,6 +59,14 @@ def test_vector_gallery(rng, rows, dims, probes):
         assert_array_equal(
             kernels.VectorGallery(steps[2:], scales[2:]).score(probes[p : p + 1])[0], scores[p, 2:]
         )
+
+
+@pytest.mark.parametrize("count", [0, 1, 140])
+def test_a_stack_of_dense_layers_takes_each_row_alone(rng, count):
+    rows, weights = rng.normal(size=(5, count, 9)), rng.normal(size=(5, 9, 21))
+    stack = pickle.loads(pickle.dumps(kernels.DenseStack(weights)))
+    assert_allclose(stack(rows), rows @ weights, atol=1e-5)
+    assert_array_equal(stack(rows[:, -1:]), stack(rows)[:, -1:])
 
 
 def test_the_longest_vectors_do_not_overflow():

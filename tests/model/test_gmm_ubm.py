@@ -52,8 +52,8 @@ def test_a_probe_is_the_same_alone_in_a_batch_and_enrolled(wide):
     backend, frames = wide
     short, long = frames(probe("john", 0, 2)), frames(passage("cori"))
     alone = backend.prepare([short])[0]
-    np.testing.assert_allclose(backend.prepare([long, short, short[:1]])[1], alone, atol=1e-5)
-    np.testing.assert_allclose(backend.embed([short]), alone, atol=1e-5)
+    np.testing.assert_array_equal(backend.prepare([long, short, short[:1]])[1], alone)
+    np.testing.assert_array_equal(backend.embed([short]), alone)
 
 
 def test_windows_are_nearly_the_probes_that_they_cover(wide):

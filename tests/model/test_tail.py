@@ -1,8 +1,10 @@
+from statistics import NormalDist
+
 import numpy as np
 import pytest
 
 from spkengine.errors import CalibrationError
-from spkengine.model.calibration import rate_at, terms, threshold_for
+from spkengine.model.calibration import terms, threshold_for
 from spkengine.model.normalization import normalize, note_cohort
 from spkengine.model.traits import TRAITS
 from spkengine.training.tail import AIM, Trials, fit_tail
@@ -67,7 +69,7 @@ def test_scores_that_never_differ_are_refused():
 
 def test_thresholds_are_normal_quantiles_shared_among_candidates():
     assert threshold_for(0.01) == pytest.approx(2.3263, abs=1e-4)
-    assert 1 - (1 - rate_at(threshold_for(0.01, 300))) ** 300 == pytest.approx(0.01)
+    assert 1 - NormalDist().cdf(threshold_for(0.01, 300)) ** 300 == pytest.approx(0.01)
 
 
 def test_normalisation_cancels_what_a_probe_adds_to_every_score():

@@ -26,8 +26,9 @@ class UsualColour:
     @staticmethod
     def learn(envelopes: Sequence[Frames]) -> Arrays:
         """This class's arguments, from the mean envelope (columns,) of a segment of each of some voices."""
-        mean = np.mean(envelopes, axis=0, dtype=np.float64)
-        scatter = (envelopes - mean).T @ (envelopes - mean)
+        rows = np.array(envelopes, np.float64)
+        mean = rows.mean(axis=0)
+        scatter = (rows - mean).T @ (rows - mean)
         prior = np.diag(_PRIOR_VOICES * (scatter.diagonal() / len(envelopes) + 1e-6))
         precision = np.linalg.inv((scatter + prior) / (len(envelopes) + _PRIOR_VOICES))
         return {"colour_mean": mean.astype(np.float32), "colour_precision": precision.astype(np.float32)}

@@ -90,7 +90,7 @@ class GmmUbm(VectorBackend):
         rank = max(self.config.dimensions // self.config.components, 1)
         self._average, projections = components.average(), components.projections(rank)
         shared |= {"average": self._average, **_pack("projections", projections.swapaxes(1, 2))}
-        self._projections = _unpack("projections", shared).swapaxes(1, 2)
+        self._projections = _projections(shared)
 
         nuisance = NuisanceScatter(projections.shape[0] * projections.shape[2])
         for statistics in map_batches(self._nuisance_statistics, speakers):
@@ -101,7 +101,7 @@ class GmmUbm(VectorBackend):
     def load(self, shared: Arrays) -> None:
         self._ubm = kernels.Gmm(shared["weights"], shared["means"], shared["variances"])
         self._average, self._centre = shared["average"], shared["centre"]
-        self._projections = np.ascontiguousarray(_unpack("projections", shared).swapaxes(1, 2))
+        self._projections = _projections(shared)
         colour = {key: array for key, array in shared.items() if key.startswith("colour_")}
         self._colour = UsualColour(**colour) if colour else None
         # As bytes, these are a quarter of the memory to read for each clip.
@@ -129,8 +129,8 @@ class GmmUbm(VectorBackend):
     def _hear(self, frames: Frames) -> Frames:
         """`_describe`, without an unusual colour. Training keeps that, to learn what microphones do."""
         described = self._describe(frames)
-        excess = self._colour and self._colour.excess(_envelope(frames), len(frames) / SEGMENT_FRAMES)
-        if excess is not None:
+        segments = len(frames) / SEGMENT_FRAMES
+        if self._colour and (excess := self._colour.excess(_envelope(frames), segments)) is not None:
             described[:, 1 : 1 + len(excess)] -= (1 - self.config.mean_removal) * excess
         return described
 
@@ -145,7 +145,7 @@ class GmmUbm(VectorBackend):
     def _project(self, counts: Vectors, sums: Vectors) -> Vectors:
         """From counts (segments, C) and sums (segments, C, D) to unit vectors (segments, C * rank)."""
         offsets = sums - counts[:, :, None] * self._average
-        projected = (offsets.swapaxes(0, 1) @ self._projections).swapaxes(0, 1)
+        projected = self._projections(offsets.swapaxes(0, 1)).swapaxes(0, 1)
         weights = (counts + np.float32(self.config.relevance)) ** -_COUNT_POWER
         return unit((projected * weights[:, :, None]).reshape(len(counts), -1))
 
@@ -205,7 +205,7 @@ class GmmUbm(VectorBackend):
 
 def _envelope(frames: Frames) -> Frames:
     """The mean of the columns that hold the coarse shape of the spectrum."""
-    return np.divide(frames.sum(axis=0)[1:_ENVELOPE_COLUMNS], len(frames), dtype=np.float32)
+    return np.asarray(frames.sum(axis=0)[1:_ENVELOPE_COLUMNS] / len(frames))
 
 
 def _pack(name: str, array: Vectors) -> Arrays:
@@ -214,5 +214,6 @@ def _pack(name: str, array: Vectors) -> Arrays:
     return {name: rows.reshape(array.shape), f"{name}_scales": scales.reshape(*array.shape[:-1], 1)}
 
 
-def _unpack(name: str, shared: Arrays) -> Vectors:
-    return np.multiply(shared[name], shared[f"{name}_scales"], dtype=np.float32)
+def _projections(shared: Arrays) -> kernels.DenseStack:
+    rows = np.multiply(shared["projections"], shared["projections_scales"], dtype=np.float32)
+    return kernels.DenseStack(rows.swapaxes(1, 2))

@@ -20,7 +20,7 @@ from spkengine.kernels.features import (
     spectrogram,
 )
 from spkengine.kernels.mixtures import Gmm, GmmStats, fit_gmm
-from spkengine.kernels.networks import Dense, TimeDelayNetwork, time_delay_inputs
+from spkengine.kernels.networks import Dense, DenseStack, TimeDelayNetwork, time_delay_inputs
 from spkengine.kernels.noise import denoise, ltsd, noise_spectrum
 from spkengine.kernels.runtime import (
     instruction_set,
@@ -37,6 +37,7 @@ __all__ = [
     "Clustering",
     "CodebookGallery",
     "Dense",
+    "DenseStack",
     "Gmm",
     "GmmGallery",
     "GmmStats",

@@ -1,4 +1,4 @@
-"""A dense layer, and the speech gate's kind of network, which is made of such."""
+"""Dense layers, and the speech gate's kind of network, which is made of such."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spkengine import _native
-from spkengine.kernels.arguments import Floats, matrix, vector
+from spkengine.errors import ArgumentError
+from spkengine.kernels.arguments import Floats, contiguous, matrix, vector
 from spkengine.kernels.runtime import instruction_set
 
 
@@ -21,6 +22,28 @@ class Dense:
     def __call__(self, rows: ArrayLike, *, relu: bool = False) -> Floats:
         """Map `rows` (rows, inputs) to (rows, outputs). With `relu`, negative results become zero."""
         return self._packed.apply(matrix("rows", rows), bool(relu))
+
+
+class DenseStack:
+    """`rows @ weights` for each of several layers, with `weights` (layers, inputs, outputs) packed once."""
+
+    def __init__(self, weights: ArrayLike) -> None:
+        stack = contiguous("weights", weights, 3, np.float32)
+        if not stack.size:
+            raise ArgumentError(f"weights must not be empty, as those of shape {stack.shape} are")
+        self._weights, (self._layers, inputs, self._outputs) = stack, stack.shape
+        self._packed = _native.DenseStack(instruction_set(), stack.reshape(-1, self._outputs), inputs)
+
+    def __reduce__(self) -> tuple[type["DenseStack"], tuple[Floats]]:
+        return DenseStack, (self._weights,)
+
+    def __call__(self, rows: ArrayLike) -> Floats:
+        """Map `rows` (layers, rows, inputs) to (layers, rows, outputs)."""
+        stack = contiguous("rows", rows, 3, np.float32)
+        layers, count, inputs = stack.shape
+        if layers != self._layers:
+            raise ArgumentError(f"rows must be for {self._layers} layers, not {layers}")
+        return self._packed.apply(stack.reshape(layers * count, inputs)).reshape(layers, count, self._outputs)
 
 
 class TimeDelayNetwork:

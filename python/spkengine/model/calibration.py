@@ -5,6 +5,7 @@ fitted, since only it decides.
 """
 
 import math
+from functools import lru_cache
 from operator import mul
 from statistics import NormalDist
 
@@ -26,6 +27,7 @@ Coefficients = tuple[float, float, float, float, float, float]
 """A weight for each of `terms`."""
 
 
+@lru_cache
 def threshold_for(false_accept_rate: float, candidates: int = 1) -> float:
     """The score that a stranger passes with that chance, in one try against each of `candidates` people."""
     return -NormalDist().inv_cdf(rate_per_candidate(false_accept_rate, candidates))
@@ -33,11 +35,6 @@ def threshold_for(false_accept_rate: float, candidates: int = 1) -> float:
 
 def rate_per_candidate(false_accept_rate: float, candidates: int) -> float:
     return max(-math.expm1(math.log1p(-false_accept_rate) / candidates), 1e-300)
-
-
-def rate_at(score: float) -> float:
-    """The share of strangers who reach `score` against one person."""
-    return math.erfc(score / math.sqrt(2)) / 2
 
 
 def _condition(side: Traits) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

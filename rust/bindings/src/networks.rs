@@ -1,9 +1,11 @@
 //! The dense layer, and the time-delay network made of such.
 
+use std::num::NonZero;
 use std::sync::Arc;
 
+use numpy::ndarray::Axis;
 use pyo3::prelude::*;
-use spkengine_core::{Frames, dense, time_delay};
+use spkengine_core::{Frames, Result, dense, time_delay};
 
 use crate::call::{Matrix, Output, Vector, computed, isa, raise, released};
 
@@ -23,6 +25,28 @@ impl Dense {
     fn apply<'py>(&self, py: Python<'py>, rows: Matrix, relu: bool) -> PyResult<Output<'py>> {
         let rows = rows.as_array();
         computed(py, || self.0.apply(Frames::new("rows", rows)?, relu))
+    }
+}
+
+#[pyclass(frozen)]
+pub struct DenseStack(Vec<dense::Dense>);
+
+#[pymethods]
+impl DenseStack {
+    /// Takes the layers' weights one below the other, `inputs` rows each.
+    #[new]
+    fn new(py: Python, simd: &str, weights: Matrix, inputs: NonZero<usize>) -> PyResult<Self> {
+        let (isa, weights) = (isa(simd)?, weights.as_array());
+        let bias = vec![0.0; weights.ncols()];
+        let pack = |own| dense::Dense::new(isa, Frames::new("weights", own)?, &bias);
+        released(py, || {
+            weights.axis_chunks_iter(Axis(0), inputs.get()).map(pack).collect::<Result<_>>().map(Self)
+        })
+    }
+
+    fn apply<'py>(&self, py: Python<'py>, rows: Matrix) -> PyResult<Output<'py>> {
+        let rows = rows.as_array();
+        computed(py, || dense::apply_each(&self.0, Frames::new("rows", rows)?))
     }
 }
 

@@ -45,10 +45,14 @@ impl Dense {
         let mut result = zeros(rows.len(), self.outputs)?;
         let tasks = rows.chunks(BLOCK).zip(flat(&mut result).chunks_mut(BLOCK * self.outputs));
         parallel::for_each(tasks, BLOCK * self.inputs * self.outputs, |(rows, result)| {
-            dispatch!(self.isa, |simd| self.block(simd, rows, least, result));
+            self.fill(rows, least, result);
             Ok(())
         })?;
         Ok(result)
+    }
+
+    fn fill(&self, rows: Frames, least: f32, result: &mut [f32]) {
+        dispatch!(self.isa, |simd| self.block(simd, rows, least, result));
     }
 
     #[inline(always)]
@@ -86,4 +90,24 @@ impl Dense {
             }
         }
     }
+}
+
+/// Applies each of `layers` to its own equal share of `rows`, and stacks the results in the same order.
+pub fn apply_each(layers: &[Dense], rows: Frames) -> Result<Array2<f32>> {
+    ensure!(
+        !layers.is_empty() && rows.len().is_multiple_of(layers.len()),
+        "each layer must get as many rows"
+    );
+    let ((inputs, outputs), share) = (layers[0].shape(), (rows.len() / layers.len()).max(1));
+    ensure!(layers.iter().all(|layer| layer.shape() == (inputs, outputs)), "the layers must be of one shape");
+    rows.expect_dims(inputs)?;
+    let mut result = zeros(rows.len(), outputs)?;
+    let tasks = layers.iter().zip(rows.chunks(share).zip(flat(&mut result).chunks_mut(share * outputs)));
+    parallel::for_each(tasks, share * inputs * outputs, |(layer, (rows, result))| {
+        for (rows, result) in rows.chunks(BLOCK).zip(result.chunks_mut(BLOCK * outputs)) {
+            layer.fill(rows, f32::NEG_INFINITY, result);
+        }
+        Ok(())
+    })?;
+    Ok(result)
 }
