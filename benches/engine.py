@@ -30,8 +30,8 @@ def scratch(suffix: str = "") -> Path:
 
 
 @cache
-def store_of(speakers: int) -> Path:
-    return big_store(scratch(".db"), speakers)
+def store_of(speakers: int, telephones: bool = True) -> Path:
+    return big_store(scratch(".db"), speakers, telephones=telephones)
 
 
 def people(count: int) -> dict[str, Samples]:
@@ -129,12 +129,13 @@ def identify() -> Iterator[tuple[str, Row]]:
         right = top1([engine.identify(sound(clip), closed_set=True).name for _, clip in probes], probes)
     peers = top1([list(speech)[(voices @ embed(clip)).argmax()] for _, clip in probes], probes)
     quality = require(right >= peers - 2.5, f"top-1 of 20 people {right:.0f} against {peers:.0f} %")
-    for speakers in (1_000, 10_000):
+    for speakers, telephones in ((1_000, True), (1_000, False), (10_000, True)):
         gallery = np.resize(voices, (speakers, voices.shape[1]))
-        with Engine.open(store_of(speakers)) as engine:
+        with Engine.open(store_of(speakers, telephones)) as engine:
             ours = _each(lambda clip, engine=engine: engine.identify(sound(clip)), probes)[1]
         theirs = _each(lambda clip, gallery=gallery: (gallery @ embed(clip)).argmax(), probes)[1]
-        yield f"Identify 5 s among {speakers:,}", Row("Resemblyzer", ours, theirs, quality)
+        title = f"Identify 5 s among {speakers:,}" + ("" if telephones else ", all wideband")
+        yield title, Row("Resemblyzer", ours, theirs, quality)
 
 
 def neural() -> Iterator[tuple[str, Row]]:
@@ -170,7 +171,7 @@ def neural() -> Iterator[tuple[str, Row]]:
 
 def process() -> Iterator[tuple[str, Row]]:
     soundfile.write(clip := scratch(".wav"), clips(list(people(1)), 1)[0][1], SAMPLE_RATE)
-    verify = ["-m", "spkengine", "verify", "speaker 00007", str(clip), "--store", str(store_of(10_000))]
+    verify = ["-m", "spkengine", "verify", "speaker 00007", str(clip), "--store", str(store_of(10_000, True))]
     imports = "import numpy, pydantic, pluggy, typer, av"
     empty = f"{imports}\ndef command(name: str = ''): pass\ntyper.run(command)"
     # The child reports its own peak, since the figure from wait4 starts at the size of its parent.

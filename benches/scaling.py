@@ -12,6 +12,7 @@ from itertools import islice
 import numpy as np
 import soundfile
 from speech import SPEECH, dev
+from threadpoolctl import threadpool_limits
 
 import spkengine
 from engine import clips, enrolled, people, scratch, sound, store_of
@@ -58,7 +59,8 @@ def threads() -> None:
         times = []
         for count in (1, 2):
             kernels.set_threads(count)
-            times.append(timed(job)[1])
+            with threadpool_limits(count):  # Training also uses NumPy's BLAS.
+                times.append(timed(job, 6)[1])
         print(
             f"| {name} | {duration(times[0])} on one thread | {times[0] / times[1]:.2f}x on two |", flush=True
         )

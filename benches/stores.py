@@ -13,12 +13,16 @@ from spkengine.store import Clip, Store
 _VOICES = 100
 
 
-def big_store(path: Path, speakers: int, backend: str = "gmm-ubm") -> Path:
-    """`speakers` people who share the voiceprints of a hundred real ones: as costly to score, and quick to make."""
+def big_store(path: Path, speakers: int, backend: str = "gmm-ubm", *, telephones: bool = True) -> Path:
+    """`speakers` people who share the voiceprints of a hundred real ones: as costly to score, and quick to make.
+
+    Two of the hundred were recorded in the narrow band, unless `telephones` is unset.
+    """
     with Engine.open(path, backend=backend, options=options_for(backend), keep_speech=False) as engine:
         recognizer = Recognizer(engine.model, Registry())
     heard = (list(recognizer.listener.pieces([samples])) for _, samples in background())
-    voices = list(islice(filter(None, map(recognizer.enroll, heard)), min(speakers, _VOICES)))
+    enrolled = (one for one in map(recognizer.enroll, heard) if ("narrow" if telephones else "wide") in one)
+    voices = list(islice(enrolled, min(speakers, _VOICES)))
     store = Store.open(path, None)
     with store.transaction(write=True):
         store.set_keep_speech(True)

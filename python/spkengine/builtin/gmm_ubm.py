@@ -9,6 +9,7 @@
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, Literal
 
@@ -110,29 +111,30 @@ class GmmUbm(VectorBackend):
         self._from_nuisance = kernels.VectorGallery(nuisance.T, np.ones(nuisance.shape[1]))
 
     def embed(self, utterances: Sequence[Frames]) -> Vectors:
-        frames = np.concatenate([self._hear(utterance) for utterance in utterances])
-        vector: Vectors = self._embed(*self._ubm.segment_stats(frames, [0, len(frames)]))[0]
+        frames = self._hear(utterances)
+        vector: Vectors = self._embed(*self._ubm.segment_stats(frames, [[0, len(frames)]]))[0]
         return vector
 
     def prepare(self, probes: Sequence[Frames]) -> Vectors:
-        frames = np.concatenate([self._hear(probe) for probe in probes])
-        return self._embed(*self._ubm.segment_stats(frames, np.cumsum([0, *map(len, probes)])))
+        spans = list(pairwise(accumulate(map(len, probes), initial=0)))
+        return self._embed(*self._ubm.segment_stats(self._hear(probes), spans))
 
     def prepare_windows(self, frames: Frames, spans: Spans) -> Vectors:
         """Each frame is aligned once, so its local mean may take in a neighbouring speaker."""
         edges = np.unique(spans)
-        parts = self._ubm.segment_stats(self._hear(frames), edges)
+        parts = self._ubm.segment_stats(self._hear([frames]), edges)
         runs = np.searchsorted(edges, spans).tolist()
         counts, sums = (np.array([part[first:last].sum(axis=0) for first, last in runs]) for part in parts)
         return self._embed(counts, sums)
 
-    def _hear(self, frames: Frames) -> Frames:
-        """`_describe`, without an unusual colour. Training keeps that, to learn what microphones do."""
-        described = self._describe(frames)
-        segments = len(frames) / SEGMENT_FRAMES
-        if self._colour and (excess := self._colour.excess(_envelope(frames), segments)) is not None:
-            described[:, 1 : 1 + len(excess)] -= (1 - self.config.mean_removal) * excess
-        return described
+    def _hear(self, utterances: Sequence[Frames]) -> Frames:
+        """Each described, less any unusual colour, end to end. Training keeps that, to learn what microphones do."""
+        heard = [self._describe(frames) for frames in utterances]
+        for frames, described in zip(utterances, heard, strict=True):
+            segments = len(frames) / SEGMENT_FRAMES
+            if self._colour and (excess := self._colour.excess(_envelope(frames), segments)) is not None:
+                described[:, 1 : 1 + len(excess)] -= (1 - self.config.mean_removal) * excess
+        return heard[0] if len(heard) == 1 else np.concatenate(heard)
 
     def _describe(self, frames: Frames) -> Frames:
         """The frames less their local mean, beside the slopes of their first columns."""
@@ -205,7 +207,7 @@ class GmmUbm(VectorBackend):
 
 def _envelope(frames: Frames) -> Frames:
     """The mean of the columns that hold the coarse shape of the spectrum."""
-    return np.asarray(frames.sum(axis=0)[1:_ENVELOPE_COLUMNS] / len(frames))
+    return np.asarray(np.einsum("td->d", frames)[1:_ENVELOPE_COLUMNS] / len(frames))
 
 
 def _pack(name: str, array: Vectors) -> Arrays:

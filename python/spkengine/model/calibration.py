@@ -5,8 +5,8 @@ fitted, since only it decides.
 """
 
 import math
-from functools import lru_cache
-from operator import mul
+from functools import lru_cache, reduce
+from operator import add, mul
 from statistics import NormalDist
 
 import numpy as np
@@ -40,7 +40,7 @@ def rate_per_candidate(false_accept_rate: float, candidates: int) -> float:
 def _condition(side: Traits) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """How well so much speech tells a voice, and how noisy it is, both from 0 to 1."""
     seconds, snr_db = side["seconds"], side["snr_db"]
-    noise = ((_QUIET_DB - snr_db) / (_QUIET_DB - _LOUD_DB)).clip(0, 1)
+    noise = np.minimum(np.maximum(_QUIET_DB - snr_db, 0) / (_QUIET_DB - _LOUD_DB), 1)
     return np.sqrt(seconds / (seconds + _HALF_KNOWN_SECONDS)), noise
 
 
@@ -74,8 +74,9 @@ class Calibration(Options):
 
     def apply(self, scores: Scores, probes: Traits, speakers: Traits) -> Scores:
         """Map `scores` (probes, speakers). The map rises strictly for each pair."""
-        values = terms(probes[:, None], speakers)
-        start, log_spread = (sum(map(mul, line, values)) for line in (self.start, self.log_spread))
+        # Both lines at once, since on one probe it is the number of steps that takes the time.
+        lines = np.array([self.start, self.log_spread], np.float32).T[:, :, None, None]
+        start, log_spread = reduce(add, map(mul, lines, terms(probes[:, None], speakers)))
         return self.straighten((scores - start) * np.exp(-log_spread))
 
     def straighten(self, excess: Scores) -> Scores:

@@ -21,5 +21,5 @@ def normalize(scores: Scores, probes: Traits, speakers: Traits) -> Scores:
     sides = [side for side in (probes[:, None], speakers[None, :]) if side["cohort_spread"].all()]
     if not sides:
         return scores
-    total = sum((scores - side["cohort_mean"]) / side["cohort_spread"] for side in sides)
-    return np.asarray(total / len(sides))
+    first, *second = ((scores - side["cohort_mean"]) / side["cohort_spread"] for side in sides)
+    return np.asarray((first + second[0]) / 2 if second else first)

@@ -111,9 +111,10 @@ class Scorer:
     def raw(self, probes: Probes, gallery: Gallery) -> Scores:
         """The backend's own scores: (probes, speakers)."""
         rows = len(probes.traits)
-        return np.hstack(
-            [checked.score(self.backend, probes.prepared, pack, (rows, size)) for pack, size in gallery.packs]
-        )
+        parts = [
+            checked.score(self.backend, probes.prepared, pack, (rows, size)) for pack, size in gallery.packs
+        ]
+        return np.concatenate(parts, axis=1)
 
     def finish(self, raw: Scores, probes: Traits, speakers: Traits) -> Scores:
         """Relative to the cohort, then on the calibrated scale, as far as the model has each."""

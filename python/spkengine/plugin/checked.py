@@ -76,9 +76,13 @@ def _numbers(
     array = call(plugin, np.asarray, result)
     if array.dtype.kind not in "biuf":
         fault = f"{type(result).__name__}, not an array of numbers,"
-    elif shape and (
-        array.ndim != len(shape)
-        or any(size not in (None, got) for size, got in zip(shape, array.shape, strict=True))
+    elif (
+        shape
+        and shape != array.shape
+        and (
+            array.ndim != len(shape)
+            or any(size not in (None, got) for size, got in zip(shape, array.shape, strict=True))
+        )
     ):
         fault = f"the shape {array.shape}, not {str(shape).replace('None', 'any')},"
     elif array.dtype.kind == "f" and not np.isfinite(array).all():
