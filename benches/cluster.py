@@ -1,4 +1,4 @@
-"""Two Dask workers on loopback beside a local job on two threads: python benches/cluster.py [FILES [SPEAKERS]]
+"""Two Dask workers on loopback beside two local threads: python benches/cluster.py [FILES [SPEAKERS]]
 
 The scheduler runs in this process, so this process's CPU time is all that no number of workers can share.
 """

@@ -39,7 +39,10 @@ def corpus(speakers: int) -> str:
     everyone = sorted((SPEECH / "background").iterdir())
     for number in range(speakers):
         source = everyone[number * len(everyone) // speakers]
-        (folder / f"{source.name}-{number}").symlink_to(source)
+        # A folder that is linked twice would be read once.
+        (own := folder / f"{source.name}-{number}").mkdir()
+        for file in source.iterdir():
+            (own / file.name).symlink_to(file)
     return str(folder)
 
 
@@ -81,8 +84,7 @@ def speakers() -> None:
 
 
 def training() -> None:
-    everyone = len(list((SPEECH / "background").iterdir()))
-    for count in (everyone, 10 * everyone):
+    for count in (300, 3_000):
         seconds, megabytes = alone(f"spkengine.train({corpus(count)!r}, copies=0)", 2)
         print(
             f"| `train`, {count:,} speakers, no copies | {duration(seconds)} on two threads | {megabytes:.0f} MB |",

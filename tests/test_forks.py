@@ -99,6 +99,16 @@ def test_no_worker_outlives_a_caller_that_is_stopped(stop):
     assert caller.communicate(timeout=20)[1].count("Traceback") <= 1
 
 
+def test_a_caller_with_its_own_signal_handler_can_exit_in_the_middle():
+    program = """
+import signal
+signal.signal(signal.SIGTERM, lambda *_: print("handled"))
+results = forked(slowly, range(99))
+print([next(results)[0] for _ in range(5)])
+"""
+    assert output(program) == ["[0, 1, 2, 3, 4]"]
+
+
 def test_batches_give_the_results_of_one_thread(tmp_path):
     for number in range(14):
         (folder := tmp_path / "people" / f"{number:02}").mkdir(parents=True)

@@ -109,6 +109,7 @@ def _serve(
     for number in signal.valid_signals():  # Nor are its signals: it will end this process if it wants to.
         if callable(signal.getsignal(number)):
             signal.signal(number, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # By which it does so if it exits in the middle of a batch.
     kernels.set_threads(1)
     for ends in parents:  # So that the pipes break, and this process ends, if the parent is killed.
         ends.orders.close()
