@@ -2,6 +2,7 @@ import os
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import spkengine
 from spkengine.builtin.subspaces import NuisanceScatter
@@ -36,8 +37,9 @@ def test_the_model_is_the_local_one_though_a_worker_is_killed(folder, client, tm
     monkeypatch.chdir(folder.parent)
     (tmp_path / "shared").mkdir()
     choices = {"options": SMALL, "copies": 2, "cohort_size": 8, "scratch": tmp_path / "shared"}
-    ours = spkengine.train(folder.name, **choices)
-    theirs = spkengine.train(folder.name, client=client, progress=kill_midway, **choices)
+    with threadpool_limits(1):  # As Dask sets it for its workers: BLAS rounds otherwise on more threads.
+        ours = spkengine.train(folder.name, **choices)
+        theirs = spkengine.train(folder.name, client=client, progress=kill_midway, **choices)
     assert next(iter(pids)) not in client.nthreads()
     assert list((tmp_path / "shared").iterdir()) == []
     assert ours.card == theirs.card
