@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from spkengine import Config
-from spkengine.model.choose import choose_model
+from spkengine.model.choose import choose_model, speaker_model
 from spkengine.model.file import Alternative, Model
 from spkengine.plugin.registry import Registry
 from spkengine.training.calibrate import calibrate
@@ -19,9 +19,12 @@ CHOICES = ({"vad": "energy"}, {"vad": "ltsd"}, {"denoise": True}, {"vad": "ltsd"
 
 file, folder = map(Path, sys.argv[1:])
 model, registry, alternatives = Model.load(file), Registry(), []
-speakers = {name: cache(read) for name, read in held_out_speakers(folder, model, registry).items()}
+speakers = {
+    name: cache(read) for name, read in held_out_speakers(folder, speaker_model(model, registry)).items()
+}
 for choice in CHOICES:
-    fitted = calibrate(choose_model(Config.load(model=file, **choice), registry), speakers, registry)
-    calibrations = {band: part.calibration for band, part in fitted.bands.items()}
+    chosen = choose_model(Config.load(model=file, **choice), registry)
+    fitted = calibrate(speaker_model(chosen, registry), speakers)
+    calibrations = {name: one.calibration for name, one in fitted.subsystems.items()}
     alternatives.append(Alternative(recipe=fitted.recipe, calibrations=calibrations))
 file.write_bytes(replace(model, alternatives=alternatives).to_bytes())

@@ -4,19 +4,21 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from spkengine.errors import SpkEngineError
+from spkengine.version import VERSION
 
 if TYPE_CHECKING:
     from spkengine.audio import Audio
     from spkengine.config import Config
     from spkengine.engine import Engine
     from spkengine.evaluation import evaluate
-    from spkengine.results import Candidate, Enrollment, Identification, Speaker, Turn, Verification
+    from spkengine.results import Candidate, Clip, Enrollment, Identification, Speaker, Turn, Verification
     from spkengine.training.train import train
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "Audio",
     "Candidate",
+    "Clip",
     "Config",
     "Engine",
     "Enrollment",

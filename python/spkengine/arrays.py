@@ -22,6 +22,9 @@ Frames = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 """(len(samples) // TICK,), true where somebody speaks."""
 
+Ticks = NDArray[np.intp]
+"""Times, counted in `TICK`s."""
+
 Spans = NDArray[np.intp]
 """(windows, 2): the frame at which each window starts, and that before which it stops."""
 

@@ -75,6 +75,10 @@ class Choice(Options):
         return cls(name=name, options=options)
 
 
+PluginChoice = str | Mapping[str, Any] | Choice
+"""A `Choice` in any of its forms."""
+
+
 class FrontEnd(Options):
     """How audio becomes frames. The features are stacked side by side, on one framing."""
 
@@ -87,6 +91,10 @@ class FrontEnd(Options):
     narrow_hz: tuple[Annotated[float, Field(ge=0, le=1_000)], Annotated[float, Field(ge=2_000, le=4_000)]] = (
         Field((200, 3_600), description="The frequencies that features use when either side is narrowband")
     )
+
+
+MODEL_KEYS = ("backend", "options", "model", *FrontEnd.model_fields)
+"""The settings on which voiceprints depend."""
 
 
 class Config(Options):
@@ -145,9 +153,7 @@ class Config(Options):
     @property
     def chooses_model(self) -> bool:
         """Whether anything is set on which voiceprints depend."""
-        return any(
-            getattr(self, key) is not None for key in ("backend", "options", "model", *FrontEnd.model_fields)
-        )
+        return any(getattr(self, key) is not None for key in MODEL_KEYS)
 
     def front_end(self, base: FrontEnd) -> FrontEnd:
         """`base` with the changes that this config asks for."""

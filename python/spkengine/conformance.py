@@ -13,9 +13,9 @@ from spkengine.arrays import SAMPLE_RATE, TICK, Arrays, Frames, Samples, Scores
 from spkengine.config import Config
 from spkengine.demo import SAMPLES
 from spkengine.errors import ModelError, PluginError
-from spkengine.model.choose import choose_model, choose_recipe
-from spkengine.pipeline.bands import BANDS, Band
-from spkengine.pipeline.listener import Listener
+from spkengine.frontend.features import Extractor
+from spkengine.model.choose import blank_model, choose_model, choose_recipe, speaker_model
+from spkengine.model.speaker_model import Scorer
 from spkengine.plugin import Backend, Feature, Framing, Plugin, TrainingSpeaker, Vad, checked
 from spkengine.plugin.registry import Registry
 
@@ -27,8 +27,13 @@ def check(plugin: type[Plugin], /, **options: Any) -> None:
     registry = Registry([plugin])
     instance = registry.entries()[0].create(options)
     if isinstance(instance, Backend):
-        for band in BANDS:
-            _check_backend(Config(backend=plugin.name, options=options), registry, band)
+        config = Config(backend=plugin.name, options=options)
+        try:
+            model, trained = choose_model(config, registry), True
+        except ModelError:
+            model, trained = blank_model(choose_recipe(config, registry), registry), False
+        for name, scorer in speaker_model(model, registry).scorers.items():
+            _check_backend(scorer, model.subsystems[name].shared if trained else _trained(scorer))
     elif isinstance(instance, Feature):
         _check_feature(instance)
     else:
@@ -66,7 +71,7 @@ def _check_vad(vad: Vad) -> None:
 
 
 def _check_feature(feature: Feature) -> None:
-    for rate, low_hz, high_hz in ((BANDS["wide"], 0, 8_000), (BANDS["narrow"], 300, 3_400)):
+    for rate, low_hz, high_hz in ((SAMPLE_RATE, 0, 8_000), (8_000, 300, 3_400)):
         for framing in (Framing(rate, 32, 16, low_hz, high_hz), Framing(rate, 25, 10, low_hz, high_hz)):
             widths = set()
             for samples in _awkward_sounds():
@@ -90,26 +95,21 @@ class _Speakers(list[TrainingSpeaker]):
         return everything[:: -(-len(everything) // frames)]
 
 
-def _frames(listener: Listener, voice: int, band: Band) -> Frames:
-    return np.concatenate(listener.speech(list(listener.pieces([_voice(voice)])), band).utterances)
+def _frames(extractor: Extractor, voice: int) -> Frames:
+    return np.concatenate(extractor.features(list(extractor.segments([_voice(voice)]))).utterances)
 
 
-def _shared(config: Config, registry: Registry, band: Band) -> Arrays:
-    """Those of the plugin's own model for these options or else, if it needs some, what it learns now."""
-    try:
-        return choose_model(config, registry).bands[band].shared
-    except ModelError:
-        recipe = choose_recipe(config, registry)
-        listener, speakers = recipe.create_listener(registry), _Speakers()
-        for voice in range(2 * len(_SPEEDS)):
-            sessions = np.array_split(_frames(listener, voice, band), 3)
-            speakers.append(TrainingSpeaker(str(voice), [[session] for session in sessions]))
-        return checked.train(recipe.create_backend(registry), speakers)
+def _trained(scorer: Scorer) -> Arrays:
+    """What a backend that has no model for its options learns from the sample voices."""
+    speakers = _Speakers()
+    for voice in range(2 * len(_SPEEDS)):
+        sessions = np.array_split(_frames(scorer.extractor, voice), 3)
+        speakers.append(TrainingSpeaker(str(voice), [[session] for session in sessions]))
+    return checked.train(scorer.model.recipe.create_backend(scorer.registry), speakers)
 
 
-def _check_backend(config: Config, registry: Registry, band: Band) -> None:
-    recipe, shared = choose_recipe(config, registry), _shared(config, registry, band)
-    listener = recipe.create_listener(registry)
+def _check_backend(scorer: Scorer, shared: Arrays) -> None:
+    recipe, registry = scorer.model.recipe, scorer.registry
 
     def loaded(arrays: Arrays) -> Backend:
         backend = recipe.create_backend(registry)
@@ -124,7 +124,7 @@ def _check_backend(config: Config, registry: Registry, band: Band) -> None:
         return checked.score(backend, prepared, gallery, (len(probes), len(voiceprints)))
 
     backend, second = loaded(shared), round(1_000 / recipe.shift_ms)
-    voices = [_frames(listener, voice, band) for voice in range(4)]
+    voices = [_frames(scorer.extractor, voice) for voice in range(4)]
     enrolments = [[frames[: 4 * second], frames[4 * second : 12 * second]] for frames in voices]
     probes = [frames[-(2 + voice) * second :] for voice, frames in enumerate(voices)]
     originals = copy.deepcopy(voices)

@@ -45,6 +45,10 @@ class StoreError(SpkEngineError):
     """A store is missing, damaged, foreign or cannot be written."""
 
 
+class DamagedStoreError(StoreError):
+    """Some of a store's bytes are not those that were written."""
+
+
 class ModelError(SpkEngineError):
     """A model is missing, damaged, or was made for another backend or other options."""
 

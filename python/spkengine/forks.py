@@ -47,7 +47,7 @@ def forked(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, Non
     # The first item loads what all of them need, once, and shows how long they take.
     start = time.perf_counter()
     first = work(items[0])
-    rest = items[1:]
+    rest = list(items)[1:]
     count = min(kernels.threads(), len(rest), int((time.perf_counter() - start) * len(rest) / _LEAST_SECONDS))
     with ExitStack() as stack:
         workers = _start(work, rest, count, stack) if count > 1 else []

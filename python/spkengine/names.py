@@ -3,7 +3,8 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Sequence
 
 from spkengine.errors import ArgumentError, UnknownSpeakerError
 from spkengine.limits import MAX_NAME_LENGTH
@@ -37,6 +38,15 @@ def fold(text: str) -> str:
 def key(name: object) -> str:
     """The same for all spellings of one person's name."""
     return fold(clean(name))
+
+
+def tag(name: object) -> int:
+    """A number by which a store finds a name, and from which the name cannot be read."""
+    return zlib.crc32(key(name).encode())
+
+
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
 
 
 def unknown(name: str, enrolled: Iterable[str]) -> UnknownSpeakerError:

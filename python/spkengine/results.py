@@ -34,6 +34,19 @@ class Speaker(Result):
     has_avatar: bool = False
 
 
+class Clip(Result):
+    """Something that a person was enrolled from. `id` counts from 1 for each person, and is never given twice."""
+
+    id: int
+    source: str | None
+    """The file's name, where the audio was one."""
+    speech_seconds: float
+    added_at: datetime
+    speech_kept: bool
+    recordings: int = 1
+    """More than one only for what was enrolled in a store of format 1, which did not keep them apart."""
+
+
 class Enrollment(Result):
     """How far a person's enrolment has come. `speech_seconds` is net speech, over all their clips."""
 

@@ -12,7 +12,7 @@ from spkengine.errors import (
     UnknownSpeakerError,
     WrongSpeakerError,
 )
-from spkengine.model.lineup import Lineup
+from spkengine.model.speaker_model import Scorer
 from voices import SAMPLES, encoded, noise, passage, passage_file, probe, probe_file, resampled, silence
 
 
@@ -146,9 +146,9 @@ def test_a_store_that_keeps_no_speech_still_adds_but_cannot_rebuild(tmp_path):
 
 
 def test_a_newcomer_repacks_few_others_and_every_change_is_seen(empty, monkeypatch):
-    packed, pack = [], Lineup.pack
+    packed, pack = [], Scorer.pack
     monkeypatch.setattr(
-        Lineup, "pack", lambda recognizer, members: packed.append(len(members)) or pack(recognizer, members)
+        Scorer, "pack", lambda scorer, stack: packed.append(len(stack)) or pack(scorer, stack)
     )
     for number in range(32):
         empty.enroll(str(number), passage(("john", "cori")[number % 2], number / 4, number / 4 + 6))

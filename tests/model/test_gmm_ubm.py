@@ -6,8 +6,8 @@ import scipy.linalg
 
 from spkengine.builtin.gmm_ubm import GmmUbm
 from spkengine.builtin.subspaces import ComponentScatter, NuisanceScatter
+from spkengine.model.choose import speaker_model
 from spkengine.model.file import Model
-from spkengine.model.recognizer import Recognizer
 from spkengine.plugin.registry import Registry
 from spkengine.training import augment, channels
 from voices import clip, passage, probe, probe_file, read
@@ -15,12 +15,12 @@ from voices import clip, passage, probe, probe_file, read
 
 @pytest.fixture(scope="module")
 def wide():
-    recognizer = Recognizer(Model.load(GmmUbm.models[0]), Registry())
+    scorer = speaker_model(Model.load(GmmUbm.models[0]), Registry()).scorers["wide"]
 
     def frames(sound):
-        return np.concatenate(recognizer.listener.speech(recognizer.probe(sound), "wide").utterances)
+        return np.concatenate(scorer.extractor.features(scorer.extractor.read(sound)).utterances)
 
-    return recognizer.scorer("wide").backend, frames
+    return scorer.backend, frames
 
 
 def test_projections_are_the_discriminant_directions():
@@ -84,5 +84,5 @@ def test_a_voice_is_known_through_another_microphone_and_room(engine, seed):
 
 def test_the_shipped_model_is_small_and_serves_large_galleries():
     assert len(zlib.compress(GmmUbm.models[0].read_bytes())) < 5_000_000
-    for band in Model.load(GmmUbm.models[0]).bands.values():
+    for band in Model.load(GmmUbm.models[0]).subsystems.values():
         assert band.calibration.lowest_rate < 0.01 / 10_000

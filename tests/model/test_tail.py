@@ -4,16 +4,13 @@ import numpy as np
 import pytest
 
 from spkengine.errors import CalibrationError
-from spkengine.model.calibration import terms, threshold_for
-from spkengine.model.normalization import normalize, note_cohort
-from spkengine.model.traits import TRAITS
+from spkengine.scoring.calibration import terms, threshold_for
+from spkengine.scoring.cohort import normalize, side_information
 from spkengine.training.tail import AIM, Trials, fit_tail
 
 
-def traits(seconds, snr_db=40):
-    made = np.zeros(len(seconds), TRAITS)
-    made["seconds"], made["snr_db"] = seconds, snr_db
-    return made
+def side(seconds, snr_db=40):
+    return side_information(seconds, snr_db)
 
 
 def trials(scores, probes, speakers):
@@ -28,7 +25,7 @@ def strangers(rng, probes, speakers, shape):
 
 def fitted(shape, speakers=400, pairs=50_000):
     rng, count = np.random.default_rng(0), 100_000
-    sides = [traits(rng.uniform(1, 20, count), rng.choice([10, 40], count)) for _ in range(2)]
+    sides = [side(rng.uniform(1, 20, count), rng.choice([10, 40], count)) for _ in range(2)]
     scores = strangers(rng, *sides, shape)
     return fit_tail(trials(scores, *sides), trials(scores + 3, *sides), speakers, pairs)
 
@@ -37,8 +34,8 @@ def fitted(shape, speakers=400, pairs=50_000):
 def test_the_rate_holds_in_each_condition_and_past_what_was_counted(shape):
     calibration, rng = fitted(shape), np.random.default_rng(1)
     for seconds, snr_db in [(1.5, 40), (15, 40), (4, 10)]:
-        probe, speakers = traits([seconds], snr_db), traits(np.full(1_000_000, 18), snr_db)
-        raw = strangers(rng, probe.repeat(len(speakers)), speakers, shape)
+        probe, speakers = side([seconds], snr_db), side(np.full(1_000_000, 18), snr_db)
+        raw = strangers(rng, probe.repeat(len(speakers), axis=0), speakers, shape)
         scores = calibration.apply(raw[None], probe, speakers)
         assert 0.006 < (scores >= threshold_for(0.01)).mean() / AIM < 0.012
         assert (scores >= threshold_for(2e-5)).mean() / AIM < 6e-5
@@ -50,7 +47,7 @@ def test_a_heavy_tail_bends_the_scale():
 
 def test_the_map_rises_and_stays_finite():
     raw = np.r_[-1e9, np.linspace(-50, 500, 1_000), 1e9]
-    scores = fitted("logistic").apply(raw[None], traits([3]), traits(np.full(len(raw), 300)))[0]
+    scores = fitted("logistic").apply(raw[None], side([3]), side(np.full(len(raw), 300)))[0]
     assert np.isfinite(scores).all()
     assert (np.diff(scores) > 0).all()
 
@@ -62,7 +59,7 @@ def test_few_speakers_promise_less_and_keep_a_wider_margin():
 
 
 def test_scores_that_never_differ_are_refused():
-    sides = [traits(np.full(500, 5))] * 2
+    sides = [side(np.full(500, 5))] * 2
     with pytest.raises(CalibrationError, match="hardly differ"):
         fit_tail(trials(np.zeros(500), *sides), trials(np.zeros(500), *sides), 10, 45)
 
@@ -75,7 +72,6 @@ def test_thresholds_are_normal_quantiles_shared_among_candidates():
 def test_normalisation_cancels_what_a_probe_adds_to_every_score():
     rng = np.random.default_rng(0)
     cohort, scores = rng.normal(size=(1, 400)), rng.normal(size=(1, 7))
-    probes = traits([3, 3])
-    note_cohort(probes, np.vstack([cohort, 2 * cohort + 5]))
-    plain, shifted = normalize(np.vstack([scores, 2 * scores + 5]), probes, traits(np.full(7, 20)))
+    probes = side_information([3, 3], 40, np.vstack([cohort, 2 * cohort + 5]))
+    plain, shifted = normalize(np.vstack([scores, 2 * scores + 5]), probes, side(np.full(7, 20)))
     np.testing.assert_allclose(plain, shifted, atol=1e-4)

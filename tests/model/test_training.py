@@ -7,8 +7,9 @@ import soundfile
 import spkengine
 from spkengine import Engine
 from spkengine.errors import CalibrationError, ConfigError, ModelError
+from spkengine.frontend.segments import Segment, excerpt
+from spkengine.model.choose import speaker_model
 from spkengine.model.file import Model
-from spkengine.pipeline.pieces import Piece
 from spkengine.plugin import VectorBackend
 from spkengine.plugin.registry import Registry
 from spkengine.training import augment, channels, corpus
@@ -17,6 +18,10 @@ from spkengine.training.train import held_out_speakers
 from voices import RATE, passage, passage_file, probe, probe_file, read
 
 SMALL = {"components": 16, "dimensions": 320, "nuisance_rank": 10}
+
+
+def ready(model):
+    return speaker_model(model, Registry())
 
 
 class MeanFrame(VectorBackend):
@@ -75,7 +80,7 @@ def test_a_trained_model_tells_voices_apart(model, tmp_path):
 
 def test_backends_train_on_copies_of_everyone_but_the_calibration_speakers(folder):
     model = spkengine.train(folder, backend="watcher", plugins=[Watcher], copies=2, cohort_size=0)
-    apart = set(held_out_speakers(folder, model, Registry([Watcher])))
+    apart = set(held_out_speakers(folder, speaker_model(model, Registry([Watcher]))))
     speakers = Watcher.seen["speakers"]
     assert {one.name.split()[0] for one in speakers} == {path.name for path in folder.iterdir()} - apart
     assert len(speakers) == Watcher.seen["count"] == 2 * (18 - len(apart))
@@ -90,7 +95,7 @@ def test_nothing_is_copied_for_a_backend_that_learns_nothing(folder):
         folder, backend="mean-frame", plugins=[MeanFrame], progress=lambda stage, *_: stages.add(stage)
     )
     assert stages == {"Enrolling the cohort", "Calibrating"}
-    assert len(model.bands["wide"].cohort) == 10
+    assert len(model.subsystems["wide"].cohort) == 10
 
 
 def test_the_command_makes_the_same_model_on_any_number_of_threads(model, folder, cli, tmp_path, monkeypatch):
@@ -102,29 +107,31 @@ def test_the_command_makes_the_same_model_on_any_number_of_threads(model, folder
 
 
 def test_calibrating_changes_only_the_calibration(model, folder):
-    speakers = corpus.folder_speakers(folder, model.recipe.create_listener(Registry()))
-    fitted = calibrate(model, {name: speakers[name] for name in list(speakers)[4:14]}, Registry())
+    speakers = corpus.folder_speakers(folder, ready(model))
+    fitted = calibrate(ready(model), {name: speakers[name] for name in list(speakers)[4:14]})
     assert fitted.shares_arrays(model)
-    assert fitted.bands["wide"].cohort is model.bands["wide"].cohort
-    assert fitted.bands["wide"].calibration.lowest_rate < model.bands["wide"].calibration.lowest_rate
+    assert fitted.subsystems["wide"].cohort is model.subsystems["wide"].cohort
+    assert (
+        fitted.subsystems["wide"].calibration.lowest_rate < model.subsystems["wide"].calibration.lowest_rate
+    )
 
 
 def test_telephone_speakers_leave_the_wide_calibration_alone(model, folder):
     def called(read):
-        return lambda: [Piece(augment.telephone(piece.samples), piece.speech) for piece in read()]
+        return lambda: [Segment(augment.telephone(segment.samples), segment.speech) for segment in read()]
 
-    speakers = held_out_speakers(folder, model, Registry())
-    fitted = calibrate(model, {name: called(read) for name, read in speakers.items()}, Registry())
-    assert fitted.bands["wide"].calibration == model.bands["wide"].calibration
-    assert fitted.bands["narrow"].calibration != model.bands["narrow"].calibration
+    speakers = held_out_speakers(folder, ready(model))
+    fitted = calibrate(ready(model), {name: called(read) for name, read in speakers.items()})
+    assert fitted.subsystems["wide"].calibration == model.subsystems["wide"].calibration
+    assert fitted.subsystems["narrow"].calibration != model.subsystems["narrow"].calibration
 
 
 @pytest.mark.parametrize("count", [0, 3, 12])
 def test_too_little_to_calibrate_on_is_refused_with_the_amount_needed(model, count):
-    short = Piece(read(probe_file("john"))[: 3 * RATE], np.ones(300, bool))
+    short = Segment(read(probe_file("john"))[: 3 * RATE], np.ones(300, bool))
     speakers = {str(n): lambda n=n: [short] * (n % 2) for n in range(count)}
     with pytest.raises(CalibrationError, match="needs 8 speakers with 8 s of speech each"):
-        calibrate(model, speakers, Registry())
+        calibrate(ready(model), speakers)
 
 
 def test_too_little_to_train_on_is_refused_with_the_amount_needed(folder, tmp_path):
@@ -151,10 +158,10 @@ def test_every_source_gives_calibration_speakers():
 
 
 def test_an_excerpt_counts_speech_and_keeps_its_pauses():
-    piece = Piece(np.arange(1_000 * 160, dtype=np.float32), np.arange(1_000) // 100 % 2 == 1)
-    part = corpus.excerpt(piece, 1.5, 1)
+    segment = Segment(np.arange(1_000 * 160, dtype=np.float32), np.arange(1_000) // 100 % 2 == 1)
+    part = excerpt(segment, 1.5, 1)
     assert (part.samples[0], part.seconds, part.speech_seconds) == (350 * 160, 2, 1)
-    assert corpus.excerpt(piece, 9, 1).seconds == 0
+    assert excerpt(segment, 9, 1).seconds == 0
 
 
 def test_the_codec_keeps_the_speech_in_place():

@@ -37,12 +37,12 @@ def state(engine):
     with engine._store.transaction() as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         for row in engine._store.speakers():
-            stamps = [one.arrays["stamp"].tolist() for one in engine._store.voiceprints(row.id).values()]
+            stamps = [one.tolist() for key, one in engine._store.voiceprint(row).items() if "stamp" in key]
             assert stamps == [[power, row.clips]] * 2
             clips[row.name] = row.clips
-        for table in ("clips", "pieces"):
+        for table in ("clips", "segments"):
             assert db.execute(f"SELECT count(*) FROM {table}").fetchone() == (sum(clips.values()),)
-        assert db.execute("SELECT count(*) FROM voiceprints").fetchone() == (2 * len(clips),)
+        assert db.execute("SELECT total(count) FROM blocks").fetchone() == (len(clips),)
     return power, clips
 
 

@@ -15,10 +15,8 @@ from PIL import Image
 from spkengine import Engine
 from spkengine.errors import ArgumentError, ModelError, SpkEngineError, StoreError
 from spkengine.model.file import Model
-from spkengine.model.scorer import Voiceprint
-from spkengine.model.traits import TRAITS
-from spkengine.store import Clip, Store
-from spkengine.store.blobs import StoredPiece
+from spkengine.store import NewClip, Store
+from spkengine.store.blobs import StoredSegment
 from voices import passage, probe
 
 
@@ -61,8 +59,11 @@ def test_nothing_of_a_removed_person_is_left_in_the_bytes(engine, tmp_path):
     engine.set_profile("first name", avatar=picture(), sex="distinctive")
     engine.rename("First Name", "Second Name")
     with closing(sqlite3.connect(engine.path)) as db:
-        queries = ("SELECT flac FROM pieces", "SELECT arrays FROM voiceprints", "SELECT image FROM avatars")
+        queries = ("SELECT flac FROM segments", "SELECT image FROM avatars")
         blobs = [row[0] for query in queries for row in db.execute(f"{query} WHERE speaker = 3")]
+    blobs += [
+        array.tobytes() for array in engine._store.voiceprint(engine._store.get("second name")).values()
+    ]
     traces = [blob[start : start + 24] for blob in blobs for start in range(200, len(blob) - 24, 997)]
     traces += [b"First Name", b"first name", b"Second Name", b"second name", b"distinctive"]
     assert sum(trace in engine.path.read_bytes() for trace in traces[::10]) > 0.8 * len(traces[::10])
@@ -77,9 +78,9 @@ def test_no_copy_is_left_where_sqlite_has_moved_rows(empty):
     with closing(Store.open(empty.path, None)) as store, store.transaction(write=True):
         for person in people:
             mark = b"VOICE%05d" % person + bytes(rng.choice([100, 300, 3_300]))
-            voiceprint = Voiceprint({"mark": np.frombuffer(mark, np.uint8)}, np.zeros(1, TRAITS))
+            voiceprint = {"mark": np.frombuffer(mark, np.uint8)}
             name = f"{rng.random()}NAME{person:05}" + "z" * rng.randrange(150)
-            store.add(name, [Clip(b"", 1, [StoredPiece(1, b"", mark)])], {"narrow": voiceprint})
+            store.add(name, [NewClip(name, b"", 1, voiceprint, [StoredSegment(1, b"", mark)])], voiceprint)
         for row in rng.sample(store.speakers(), 400):
             store.remove(row.name)
         kept = {re.search(r"NAME(\d+)", row.name)[1].encode() for row in store.speakers()}
@@ -115,7 +116,7 @@ def flipped(table, column):
         (lambda path: path.write_text("a shopping list"), "not a spkengine store"),
         (foreign, "not a spkengine store"),
         (newer, "newer spkengine"),
-        (flipped("voiceprints", "arrays"), "voiceprint.*damaged"),
+        (flipped("blocks", "voiceprints"), "voiceprint.*damaged"),
         (flipped("model", "file"), "model.*damaged"),
     ],
 )
@@ -133,7 +134,7 @@ def test_an_unsound_model_is_named(engine, tmp_path):
         with pytest.raises(ModelError, match="damaged"):
             Model.from_bytes(data, "it")
     with pytest.raises(ModelError, match="newer spkengine"):
-        Model.from_bytes(whole.replace(b'"format":1', b'"format":2'), "it")
+        Model.from_bytes(whole.replace(b'"format":2', b'"format":3'), "it")
     with pytest.raises(ModelError, match=r"missing\.safetensors"):
         Engine.open(tmp_path / "new.db", model=tmp_path / "missing.safetensors")
 
@@ -155,7 +156,7 @@ def test_a_backup_is_restored_under_a_running_engine(engine, tmp_path):
 def test_a_damaged_backup_restores_nothing(engine, tmp_path):
     engine.backup(backup := tmp_path / "backup.db")
     engine.remove("john")
-    flipped("voiceprints", "arrays")(backup)
+    flipped("blocks", "voiceprints")(backup)
     with pytest.raises(StoreError, match="damaged"):
         engine.restore(backup)
     assert [speaker.name for speaker in engine.speakers()] == ["cori"]

@@ -11,10 +11,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load
 
 from spkengine import kernels
-from spkengine.arrays import SAMPLE_RATE, TICK, Arrays, Frames, Mask, Samples
-from spkengine.config import GATE, Options
-from spkengine.errors import ModelError
-from spkengine.plugin import Vad
+from spkengine.plugin import SAMPLE_RATE, TICK, Arrays, Frames, Mask, ModelError, Options, Samples, Vad
 from spkengine.plugin.masks import bridge, to_ticks, widen
 
 WEIGHTS = Path(__file__).parent / "models" / "gate.safetensors"
@@ -72,7 +69,7 @@ class GateConfig(Options):
 class Gate(Vad):
     """Keeps speech, and neither silence nor other sounds. Needs no noise sample."""
 
-    name = GATE
+    name = "gate"
     forkable = True
     Config = GateConfig
     config: GateConfig

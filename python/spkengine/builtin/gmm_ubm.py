@@ -18,24 +18,25 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from spkengine import kernels
-from spkengine.arrays import Spans
 from spkengine.builtin.colour import UsualColour
 from spkengine.builtin.llr import GmmUbmLlr
 from spkengine.builtin.subspaces import ComponentScatter, NuisanceScatter, Statistics
-from spkengine.errors import ModelError
 from spkengine.plugin import (
     Arrays,
     Choice,
     Frames,
     FrontEnd,
+    ModelError,
     Options,
     Plugin,
+    Spans,
     TrainingSet,
     TrainingSpeaker,
     VectorBackend,
+    Vectors,
     map_batches,
+    unit,
 )
-from spkengine.plugin.vectors import Vectors, unit
 
 SEGMENT_FRAMES = 300
 """The span of a local mean, and of the segments that training compares."""

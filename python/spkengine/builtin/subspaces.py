@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spkengine import kernels
-from spkengine.plugin.vectors import Vectors
+from spkengine.plugin import Vectors
 
 Owners = NDArray[np.intp]
 Statistics = tuple[Vectors, ...]

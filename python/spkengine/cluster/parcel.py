@@ -10,8 +10,8 @@ from typing import Any
 import cloudpickle
 from distributed import Scheduler, SchedulerPlugin, WorkerPlugin, get_worker
 
-import spkengine
 from spkengine.errors import ClusterError
+from spkengine.version import VERSION
 
 PREFIX = "spkengine-parcel-"
 
@@ -22,14 +22,14 @@ class Parcel(WorkerPlugin):
     """Dask hands a plugin to every worker, those that join later included. Tasks then carry only its name."""
 
     def __init__(self, work: Callable[[Any], Any]) -> None:
-        self._version = spkengine.__version__
+        self._version = VERSION
         self._packed: bytes = cloudpickle.dumps(work)
         self._work: Callable[[Any], Any] | None = None
 
     def open(self) -> Callable[[Any], Any]:
         """This is left to the first task, whose errors reach the caller, and which does not stall the worker."""
-        if self._version != spkengine.__version__:
-            raise ClusterError(f"a worker has spkengine {spkengine.__version__}, not {self._version}")
+        if self._version != VERSION:
+            raise ClusterError(f"a worker has spkengine {VERSION}, not {self._version}")
         with _opening:
             if self._work is None:
                 self._work, self._packed = pickle.loads(self._packed), b""

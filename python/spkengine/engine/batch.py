@@ -1,92 +1,81 @@
 """Identifying one recording or many, by the same steps here and on a cluster."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
 
 from spkengine.audio import AudioInput, describe
 from spkengine.cluster import Cluster, workers
-from spkengine.config import Config, StrPath
-from spkengine.engine import decisions
-from spkengine.engine.roster import Roster
+from spkengine.config import StrPath
 from spkengine.errors import ArgumentError, AudioError
 from spkengine.jobs import parallel
-from spkengine.pipeline.pieces import band_of
+from spkengine.model.speaker_model import SpeakerModel
 from spkengine.results import Identification
+from spkengine.scoring.gallery import Gallery
+from spkengine.scoring.policy import Policy
 
-if TYPE_CHECKING:
-    from spkengine.engine.snapshot import Snapshot
+Current = Callable[[], tuple[SpeakerModel, Gallery]]
+"""Gives the model and the people to choose from, as they are now."""
 
 
 @dataclass(frozen=True)
-class Question:
+class Query:
     """All that `identify` is asked, apart from the audio."""
 
-    policy: decisions.Policy
+    current: Current
+    policy: Policy
     top: int
-    among: Sequence[str] | None
     channel: int | None
 
-    @classmethod
-    def of(
-        cls,
-        config: Config,
-        top: int = 5,
-        among: Sequence[str] | None = None,
-        closed_set: bool = False,
-        false_accept_rate: float | None = None,
-        threshold: float | None = None,
-        channel: int | None = None,
-    ) -> Self:
-        if not isinstance(top, Integral) or top < 1:
-            raise ArgumentError(f"top must be a whole number from 1, not {top!r}")
-        return cls(decisions.Policy.of(config, false_accept_rate, threshold, closed_set), top, among, channel)
+    def __post_init__(self) -> None:
+        if not isinstance(self.top, Integral) or self.top < 1:
+            raise ArgumentError(f"top must be a whole number from 1, not {self.top!r}")
 
-    def answer(self, roster: "Roster | Snapshot", audio: AudioInput) -> Identification:
-        pieces = roster.recognizer().probe(audio, self.channel)
-        lineup = roster.lineup(band_of(pieces), self.among)
-        return decisions.identify(lineup, pieces, self.policy, self.top, _file_name(audio))
+    def answer(self, audio: AudioInput) -> Identification:
+        segments = self.current()[0].extractor.read(audio, self.channel)
+        model, gallery = self.current()  # Somebody may have been removed while the audio was read.
+        return self.policy.identify(gallery, model.probe(segments), self.top, _file_name(audio))
 
-
-def identify_each(
-    question: Question,
-    roster: "Roster | Snapshot",
-    audio: Iterable[AudioInput],
-    client: "Cluster | None",
-    out: StrPath | None,
-    resume: bool,
-) -> Iterator[Identification]:
-    with ExitStack() as stack:
-        # A file that is read in another process would be left where it was in this one.
-        files = isinstance(audio, Sequence) and any(hasattr(clip, "read") for clip in audio)
-        run = stack.enter_context(workers(client, parallel if files else roster.recognizer().mapper))
-
-        def answers(clips: Iterable[AudioInput]) -> Iterator[Identification]:
-            sent = clips if client is None else map(_sendable, clips)
-            results = run(partial(_answer, question, roster, None if client is None else Path.cwd()), sent)
-            stack.callback(results.close)
-            return results
-
-        if out is None:
-            yield from answers(audio)
+    def answer_each(
+        self, audio: Iterable[AudioInput], client: "Cluster | None", out: StrPath | None, resume: bool
+    ) -> Iterator[Identification]:
+        model, gallery = self.current()
+        if client is None:
+            # A file that is read in another process would be left where it was in this one.
+            files = isinstance(audio, Sequence) and any(hasattr(clip, "read") for clip in audio)
+            work, local = partial(_answer, self, None), parallel if files else model.mapper
         else:
-            from spkengine.engine.journal import Journal
+            frozen = Query(lambda: (model, gallery), self.policy, self.top, self.channel)
+            work, local = partial(_answer, frozen, Path.cwd()), parallel
 
-            yield from stack.enter_context(Journal(Path(out), resume)).complete(audio, answers)
+        def results() -> Iterator[Identification]:
+            with ExitStack() as stack:
+                run = stack.enter_context(workers(client, local))
+
+                def answers(clips: Iterable[AudioInput]) -> Iterator[Identification]:
+                    found = run(work, clips if client is None else map(_sendable, clips))
+                    stack.callback(found.close)
+                    return found
+
+                if out is None:
+                    yield from answers(audio)
+                else:
+                    from spkengine.engine.journal import Journal
+
+                    yield from stack.enter_context(Journal(Path(out), resume)).complete(audio, answers)
+
+        return results()
 
 
-def _answer(
-    question: Question, roster: "Roster | Snapshot", folder: Path | None, clip: AudioInput
-) -> Identification:
+def _answer(query: Query, folder: Path | None, clip: AudioInput) -> Identification:
     """`folder` is the caller's working folder, which a worker does not share."""
     found = folder / clip if folder and isinstance(clip, str | os.PathLike) else clip
     try:
-        return question.answer(roster, found).model_copy(update={"source": _file_name(clip)})
+        return query.answer(found).model_copy(update={"source": _file_name(clip)})
     except AudioError as error:
         failure = str(error).replace(describe(found), describe(clip), 1)
         return Identification(decision="inconclusive", reason=failure, error=failure, source=_file_name(clip))

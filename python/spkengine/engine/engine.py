@@ -1,37 +1,143 @@
-"""Enrolling and recognising the people in a store."""
+"""The engine: all that can be done with the people in one store."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, Self, cast
 
-from spkengine.arrays import SAMPLE_RATE, Samples
-from spkengine.audio import Audio, AudioInput, blocks, is_single, recordings, speaker_folders
-from spkengine.config import StrPath
-from spkengine.conversation.cast import Cast
-from spkengine.engine import batch, decisions, inspection
-from spkengine.engine.management import Management
+from spkengine import names
+from spkengine.audio import AudioInput, is_single, recordings, speaker_folders
+from spkengine.cluster import Cluster
+from spkengine.config import MODEL_KEYS, Config, PluginChoice, StrPath
+from spkengine.diarization import recording
+from spkengine.diarization.live import Conversation
+from spkengine.diarization.naming import Naming
+from spkengine.diarization.rolling import SpeechMeter
+from spkengine.engine import inspection, profiles
+from spkengine.engine.batch import Current, Query
+from spkengine.engine.cache import Cache
+from spkengine.engine.enrollment import Enroller
+from spkengine.engine.profiles import KEEP, Keep
+from spkengine.engine.rebuild import rebuild
 from spkengine.errors import ArgumentError
+from spkengine.files import user_path
+from spkengine.frontend.segments import Segment
 from spkengine.jobs import Progress
-from spkengine.pipeline.bands import BANDS, Band
-from spkengine.pipeline.pieces import band_of
-from spkengine.results import Enrollment, Identification, Turn, Verification
-
-if TYPE_CHECKING:
-    from spkengine.cluster import Cluster
-    from spkengine.conversation.live import Conversation
-    from spkengine.conversation.rolling import SpeechMeter
-    from spkengine.engine.enrollment import Enroller
-    from spkengine.engine.snapshot import Snapshot
+from spkengine.model.choose import asked_recipe, choose_model, choose_successor, speaker_model
+from spkengine.model.file import Model
+from spkengine.model.recipe import Recipe
+from spkengine.plugin.contracts import Plugin
+from spkengine.plugin.registry import Registry
+from spkengine.results import CalibrationReport, Clip, Enrollment, Identification, Speaker, Turn, Verification
+from spkengine.scoring.policy import Policy
+from spkengine.store import SpeakerRow, Store, backup
 
 
-class Engine(Management):
-    """Enrols, verifies and identifies the people in one store. Threads may share one engine."""
+class Engine:
+    """Enrols, verifies and identifies the people in one store. Make one with `Engine.open`.
+
+    Threads can share an engine, and it survives `fork` and pickling. Any number of engines and processes can use one
+    store, and each sees the others' changes on its next call.
+    """
+
+    def __init__(self, store: Store, config: Config, registry: Registry) -> None:
+        self.config = config
+        self._store, self._registry = store, registry
+        self._asked = asked_recipe(config, registry, store.recipe, store.model, str(store.path))
+        self._cache = Cache(store, registry, self._asked)
+        self._enroller = Enroller(store, self._cache, config)
+        if config.keep_speech not in (None, store.state().keep_speech):
+            store.set_keep_speech(bool(config.keep_speech))
+
+    @classmethod
+    def open(
+        cls,
+        path: StrPath,
+        *,
+        backend: str | None = None,
+        options: Mapping[str, Any] | None = None,
+        config: Config | StrPath | None = None,
+        plugins: Iterable[type[Plugin]] = (),
+        create: bool = True,
+        preset: str | None = None,
+        model: StrPath | None = None,
+        features: Sequence[PluginChoice] | None = None,
+        vad: PluginChoice | None = None,
+        gate: bool | None = None,
+        denoise: bool | None = None,
+        frame_ms: float | None = None,
+        shift_ms: float | None = None,
+        narrow_hz: tuple[float, float] | None = None,
+        false_accept_rate: float | None = None,
+        label_false_accept_rate: float | None = None,
+        min_probe_seconds: float | None = None,
+        min_enrolled_seconds: float | None = None,
+        keep_speech: bool | None = None,
+    ) -> Self:
+        """Open a store. The keywords that are not described here are settings, which overrule `config`.
+
+        Args:
+            path: The store's file.
+            backend: By default the store's own, or the default one for a new store.
+            options: The backend's options.
+            config: A `Config`, or the path of a TOML file.
+            plugins: Plugin classes to use without installing them.
+            create: Make the store if it is missing.
+        """
+        chosen = Config.load(config, **_settings(locals()))
+        registry = Registry(plugins)
+        store = Store.open(
+            path, (lambda: (choose_model(chosen, registry), not chosen.model)) if create else None
+        )
+        try:
+            return cls(store, chosen, registry)
+        except BaseException:
+            store.close()
+            raise
+
+    def close(self) -> None:
+        self._store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Callable[..., Self], tuple[Path]]:
+        """Another process opens the same store, under whatever model that has by now."""
+        asked = self._asked and not self._asked.differences(self.recipe)
+        settings = self.config.model_copy(
+            update=dict.fromkeys(["keep_speech", *(["model"] if asked else MODEL_KEYS)])
+        )
+        return partial(self.open, config=settings, plugins=self._registry.classes, create=False), (self.path,)
+
+    def __repr__(self) -> str:
+        return f"Engine.open({str(self.path)!r})"
 
     @property
-    def _enroller(self) -> "Enroller":
-        from spkengine.engine.enrollment import Enroller
+    def path(self) -> Path:
+        return self._store.path
 
-        return Enroller(self._store, self._roster, self.config)
+    @property
+    def backend(self) -> str:
+        """The name of the store's backend."""
+        return self.recipe.backend.name
+
+    @property
+    def recipe(self) -> Recipe:
+        """The plugins, versions and options that made the store's voiceprints."""
+        return self._store.recipe()
+
+    @property
+    def revision(self) -> int:
+        """A number that changes whenever anybody changes the store's people or its model."""
+        return self._store.state().revision
+
+    @property
+    def model(self) -> Model:
+        """The store's own copy of its model. `engine.model.save(path)` writes it as a file."""
+        return self._store.model()
 
     def enroll(
         self,
@@ -71,12 +177,10 @@ class Engine(Management):
         channel: int | None = None,
     ) -> Verification:
         """Decide whether it is `name` who speaks, letting a stranger through at `false_accept_rate`."""
-        policy = decisions.Policy.of(self.config, false_accept_rate, threshold)
-        with self._store.transaction():
-            self._store.get(name)
-            recognizer = self._roster.recognizer()
-        pieces = recognizer.probe(audio, channel)
-        return decisions.verify(self._roster.lineup(band_of(pieces), [name]), pieces, policy)
+        policy = Policy.of(self.config, false_accept_rate, threshold)
+        segments = self._cache.current([name])[0].extractor.read(audio, channel)
+        model, gallery = self._cache.current([name])  # They may have been removed while the audio was read.
+        return policy.verify(gallery, model.probe(segments))
 
     def identify(
         self,
@@ -94,19 +198,26 @@ class Engine(Management):
         A stranger is given a name at `false_accept_rate`, however many people there are.
         `closed_set` names the best match whatever its score.
         """
-        choices = top, _names(among), closed_set, false_accept_rate, threshold, channel
-        return batch.Question.of(self.config, *choices).answer(self._roster, audio)
+        policy = Policy.of(self.config, false_accept_rate, threshold, closed_set)
+        return Query(self._current(among), policy, top, channel).answer(audio)
 
     def identify_each(
         self,
         audio: Iterable[AudioInput],
         *,
+        top: int = 5,
+        among: Iterable[str] | None = None,
+        closed_set: bool = False,
+        false_accept_rate: float | None = None,
+        threshold: float | None = None,
+        channel: int | None = None,
         client: "Cluster | None" = None,
         out: StrPath | None = None,
         resume: bool = False,
-        **choices: Any,
     ) -> Iterator[Identification]:
-        """`identify_many`, giving each result as soon as it and those before it are there.
+        """`identify` in parallel, giving each result as soon as it and those before it are there.
+
+        An input that cannot be read has an `error`.
 
         Args:
             client: A Dask client or a scheduler's address, whose workers read the files.
@@ -115,81 +226,234 @@ class Engine(Management):
         """
         if resume and out is None:
             raise ArgumentError("to resume needs the file of results: give --out (out=)")
-        question = batch.Question.of(self.config, among=_names(choices.pop("among", None)), **choices)
-        roster = self._roster if client is None else self._snapshot(question.among)
+        policy = Policy.of(self.config, false_accept_rate, threshold, closed_set)
         clips = list(recordings(audio)) if is_single(audio) else audio
-        return batch.identify_each(question, roster, clips, client, out, resume)
+        return Query(self._current(among), policy, top, channel).answer_each(clips, client, out, resume)
 
-    def _snapshot(self, among: Iterable[str] | None) -> "Snapshot":
-        from spkengine.engine.snapshot import Snapshot
-
-        return Snapshot.of(self._store, self._roster, self._registry, among)
-
-    def identify_many(self, audio: Iterable[AudioInput], **choices: Any) -> list[Identification]:
-        """`identify` in parallel: one result per input, in order. One that cannot be read has an `error`."""
-        return list(self.identify_each(audio, **choices))
+    def identify_many(
+        self,
+        audio: Iterable[AudioInput],
+        *,
+        top: int = 5,
+        among: Iterable[str] | None = None,
+        closed_set: bool = False,
+        false_accept_rate: float | None = None,
+        threshold: float | None = None,
+        channel: int | None = None,
+        client: "Cluster | None" = None,
+        out: StrPath | None = None,
+        resume: bool = False,
+    ) -> list[Identification]:
+        """`identify_each` as a list: one result for each input, in order."""
+        results = self.identify_each(
+            audio,
+            top=top,
+            among=among,
+            closed_set=closed_set,
+            false_accept_rate=false_accept_rate,
+            threshold=threshold,
+            channel=channel,
+            client=client,
+            out=out,
+            resume=resume,
+        )
+        return list(results)
 
     def label(
         self,
         audio: AudioInput,
         *,
-        channel: int | None = None,
-        progress: Progress | None = None,
-        **choices: Any,
-    ) -> list[Turn]:
-        """Say who speaks when. A stranger's turn has no name, and silence is in no turn.
-
-        `choices` are `among`, `closed_set`, `false_accept_rate` and `threshold`, as for `identify`.
-        `progress` counts seconds of audio, of a total that is 0 where it is not known.
-        """
-        from spkengine.conversation.recording import label
-
-        return list(label(_counted(audio, channel, progress), self._casting(**choices)))
-
-    def listen(self, *, channel: int | None = None, **choices: Any) -> "Conversation":
-        """`label` for audio that is still arriving: feed the result chunks of it."""
-        from spkengine.conversation.live import Conversation
-
-        return Conversation(self._casting(**choices), channel)
-
-    def _casting(
-        self,
         among: Iterable[str] | None = None,
         closed_set: bool = False,
         false_accept_rate: float | None = None,
         threshold: float | None = None,
-    ) -> Callable[[Band], Cast]:
-        if false_accept_rate is None and threshold is None and not closed_set:
-            false_accept_rate = self.config.label_false_accept_rate
-        policy, chosen = (
-            decisions.Policy.of(self.config, false_accept_rate, threshold, closed_set),
-            _names(among),
-        )
-        cast_of = lru_cache(len(BANDS))(policy.cast)
-        return lambda band: cast_of(self._roster.lineup(band, chosen))
+        channel: int | None = None,
+        progress: Progress | None = None,
+    ) -> list[Turn]:
+        """Say who speaks when. A stranger's turn has no name, and silence is in no turn.
+
+        `progress` counts seconds of audio, of a total that is 0 where it is not known.
+        """
+        naming = self._naming(among, closed_set, false_accept_rate, threshold)
+        return list(recording.label(audio, channel, naming, progress))
+
+    def listen(
+        self,
+        *,
+        among: Iterable[str] | None = None,
+        closed_set: bool = False,
+        false_accept_rate: float | None = None,
+        threshold: float | None = None,
+        channel: int | None = None,
+    ) -> Conversation:
+        """`label` for audio that is still arriving: feed the result chunks of it."""
+        return Conversation(self._naming(among, closed_set, false_accept_rate, threshold), channel)
+
+    def _current(self, among: Iterable[str] | None) -> Current:
+        chosen = [among] if isinstance(among, str) else None if among is None else list(among)
+        if chosen == []:
+            raise ArgumentError("among names nobody")
+        return partial(self._cache.current, chosen)
+
+    def _naming(
+        self, among: Iterable[str] | None, closed_set: bool, rate: float | None, threshold: float | None
+    ) -> Callable[[], Naming]:
+        if rate is None and threshold is None and not closed_set:
+            rate = self.config.label_false_accept_rate
+        policy, current = Policy.of(self.config, rate, threshold, closed_set), self._current(among)
+        naming = lru_cache(1)(partial(Naming.of, policy))
+        return lambda: naming(*current())
 
     def inspect(self, audio: AudioInput, *, channel: int | None = None) -> inspection.Inspection:
         """The first minute of `audio`, where in it speech is heard, and what is wrong with the recording."""
-        return inspection.inspect(self._roster.recognizer().listener, audio, channel)
+        return inspection.inspect(self._cache.model().extractor, audio, channel)
 
-    def speech_meter(self) -> "SpeechMeter":
+    def speech_meter(self) -> SpeechMeter:
         """Something to feed a recording to while it is made, which counts its net speech."""
-        from spkengine.conversation.rolling import SpeechMeter
+        return SpeechMeter(self._cache.model().extractor.gate)
 
-        return SpeechMeter(self._roster.recognizer().listener.gate)
+    def speakers(self) -> list[Speaker]:
+        """Everyone, in order of name."""
+        return [
+            self._speaker(row) for row in sorted(self._store.speakers(), key=lambda row: names.fold(row.name))
+        ]
+
+    def speaker(self, name: str) -> Speaker:
+        return self._speaker(self._store.get(name))
+
+    def _speaker(self, row: SpeakerRow) -> Speaker:
+        return Speaker.model_validate(
+            row._asdict() | {"ready": row.speech_seconds >= self.config.min_enrolled_seconds}
+        )
+
+    def clips(self, name: str) -> list[Clip]:
+        """What a person was enrolled from, oldest first."""
+        with self._store.transaction():
+            rows = self._store.clips(self._store.get(name))
+        return [Clip.model_validate(vars(row) | {"recordings": len(row.digests)}) for row in rows]
+
+    def remove_clip(self, name: str, id: int) -> Speaker:
+        """Erase one of a person's `clips`, and make their voiceprint from the others."""
+        return self._speaker(self._enroller.remove_clip(name, id))
+
+    def set_profile(
+        self,
+        name: str,
+        *,
+        age: int | Keep | None = KEEP,
+        sex: str | Keep | None = KEEP,
+        avatar: StrPath | bytes | Keep | None = KEEP,
+    ) -> Speaker:
+        """Change what is given, with `None` to clear it. A profile plays no part in any decision."""
+        return self._speaker(self._store.set_profile(name, profiles.checked(age, sex, avatar)))
+
+    def avatar(self, name: str) -> bytes | None:
+        """A square PNG."""
+        return self._store.avatar(name)
+
+    def rename(self, name: str, new_name: str) -> Speaker:
+        return self._speaker(self._store.rename(name, new_name))
+
+    def remove(self, name: str) -> Speaker:
+        """Erase all that the store holds of a person, and return what it said of them."""
+        return self._speaker(self._store.remove(name))
+
+    def rebuild(
+        self,
+        backend: str | None = None,
+        *,
+        options: Mapping[str, Any] | None = None,
+        config: Config | StrPath | None = None,
+        shipped: bool = False,
+        progress: Progress | None = None,
+        preset: str | None = None,
+        model: StrPath | None = None,
+        features: Sequence[PluginChoice] | None = None,
+        vad: PluginChoice | None = None,
+        gate: bool | None = None,
+        denoise: bool | None = None,
+        frame_ms: float | None = None,
+        shift_ms: float | None = None,
+        narrow_hz: tuple[float, float] | None = None,
+    ) -> list[Speaker]:
+        """Enrol everyone again from their stored speech, with another backend, front end or model.
+
+        With no arguments it moves to the newest shipped model, unless the store's model is the user's own
+        work, which only `shipped` gives up.
+        """
+        chosen = Config.load(config, **_settings(locals()))
+        with self._store.transaction():
+            began, recipe = self._store.state().model_revision, self.recipe
+            own = None if shipped or self._store.model_is_shipped() else self._store.model()
+        successor = choose_successor(chosen, self._registry, recipe, own, shipped)
+        shipped = not chosen.model and not (own and own.learnt_the_same(successor))
+        return self._move_to(successor, began, shipped, progress)
+
+    def use_model(self, model: Model, *, progress: Progress | None = None) -> list[Speaker]:
+        """`rebuild` with a model from `train` or `calibrated_model`."""
+        return self._move_to(model, self._store.state().model_revision, False, progress)
+
+    def _move_to(self, model: Model, began: int, shipped: bool, progress: Progress | None) -> list[Speaker]:
+        ready = speaker_model(model, self._registry, self._store.noise())
+        rebuild(self._store, ready, began, shipped=shipped, progress=progress)
+        return self.speakers()
+
+    def calibrate(
+        self, folder: StrPath | None = None, *, progress: Progress | None = None
+    ) -> CalibrationReport:
+        """Fit the thresholds to a folder of speakers, or else to the people enrolled, and say what they support."""
+        from spkengine.training.calibrate import report
+
+        began = self._store.state().model_revision
+        model = self.calibrated_model(folder, progress=progress)
+        self._move_to(model, began, False, progress)
+        return report(model)
+
+    def calibrated_model(self, folder: StrPath | None = None, *, progress: Progress | None = None) -> Model:
+        """What `calibrate` would put in the store. It holds nothing of any one speaker."""
+        from spkengine.training.calibrate import calibrate
+        from spkengine.training.corpus import SECONDS_PER_SPEAKER, folder_speakers
+
+        def speech(row: SpeakerRow) -> list[Segment]:
+            return list(self._store.speech(row, seconds=SECONDS_PER_SPEAKER).values())
+
+        model = self._cache.model()
+        if folder is not None:
+            return calibrate(model, folder_speakers(folder, model), progress=progress)
+        rows = sorted(self._store.speakers(), key=lambda row: names.fold(row.name))
+        return calibrate(model, {row.name: partial(speech, row) for row in rows}, progress=progress)
+
+    def set_noise(self, audio: AudioInput | None, *, channel: int | None = None) -> None:
+        """Keep a recording of the room for the `ltsd` VAD and for noise reduction, or forget it."""
+        self._store.set_noise(
+            None if audio is None else inspection.room_noise(self._registry.gate(), audio, channel)
+        )
+
+    @property
+    def has_noise(self) -> bool:
+        return self._store.setting("noise") is not None
+
+    def backup(self, path: StrPath) -> None:
+        """Copy the store, as it is at one moment, to a new file that its owner alone can read."""
+        backup.back_up(self._store, user_path(path))
+
+    def restore(self, path: StrPath, *, replace: bool = True) -> None:
+        """Replace all that the store holds with a backup, which is checked whole first.
+
+        Other engines on the store follow at once. Without `replace`, it is refused if anybody is enrolled.
+        """
+        backup.restore(self._store, user_path(path), replace=replace)
+
+    @property
+    def input_device(self) -> str | None:
+        """The microphone that was chosen for this store; none for the system's default."""
+        return cast(str | None, self._store.setting("input_device"))
+
+    @input_device.setter
+    def input_device(self, device: str | None) -> None:
+        self._store.set_setting("input_device", device)
 
 
-def _counted(audio: AudioInput, channel: int | None, progress: Progress | None) -> Iterator[Samples]:
-    heard, total = 0, round(audio.seconds) if isinstance(audio, Audio) else 0
-    for block in blocks(audio, channel=channel):
-        heard += len(block)
-        if progress:
-            progress("Labelling", heard // SAMPLE_RATE, total)
-        yield block
-
-
-def _names(among: Iterable[str] | None) -> Sequence[str] | None:
-    chosen = [among] if isinstance(among, str) else None if among is None else list(among)
-    if chosen == []:
-        raise ArgumentError("among names nobody")
-    return chosen
+def _settings(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a call's arguments that are settings."""
+    return {key: value for key, value in arguments.items() if key in Config.model_fields or key == "preset"}

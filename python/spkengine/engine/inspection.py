@@ -7,11 +7,13 @@ import numpy as np
 
 from spkengine.arrays import SAMPLE_RATE, TICK, TICKS_PER_SECOND, Mask, Samples
 from spkengine.audio import AudioInput, blocks, describe, quality
-from spkengine.pipeline.listener import Listener
-from spkengine.pipeline.pieces import Piece, band_of, cut, mean_over
-from spkengine.plugin import checked
+from spkengine.errors import AudioError
+from spkengine.frontend.features import Extractor
+from spkengine.frontend.segments import Segment, cut, is_narrowband, mean_over
+from spkengine.plugin import Vad, checked
 
 _LONGEST = 60 * SAMPLE_RATE
+_LONGEST_NOISE = 10 * SAMPLE_RATE
 _NOISY_DB = 15
 
 
@@ -28,24 +30,37 @@ class Inspection:
         return int(self.speech.sum()) / TICKS_PER_SECOND
 
 
-def inspect(listener: Listener, audio: AudioInput, channel: int | None) -> Inspection:
-    stretches, masks, pieces = [np.zeros(0, np.float32)], [np.zeros(0, bool)], []
+def inspect(extractor: Extractor, audio: AudioInput, channel: int | None) -> Inspection:
+    stretches, masks, segments = [np.zeros(0, np.float32)], [np.zeros(0, bool)], []
     for samples in cut(blocks(audio, channel=channel)):
         stretches.append(samples)
-        masks.append(listener.refine(samples, checked.detect(listener.gate, samples)))
+        masks.append(extractor.refine(samples, checked.detect(extractor.gate, samples)))
         if masks[-1].any():
-            pieces.append(Piece.around(samples, masks[-1]))
+            segments.append(Segment.around(samples, masks[-1]))
         if sum(map(len, stretches)) >= _LONGEST:
             break
     samples, speech = np.concatenate(stretches)[:_LONGEST], np.concatenate(masks)[: _LONGEST // TICK]
-    return Inspection(samples, speech, tuple(warnings(describe(audio), pieces)))
+    return Inspection(samples, speech, tuple(warnings(describe(audio), segments)))
 
 
-def warnings(source: str, pieces: Sequence[Piece]) -> Iterator[str]:
+def warnings(source: str, segments: Sequence[Segment]) -> Iterator[str]:
     """What would make this speech a poor enrolment, and what to do about it."""
-    if mean_over(pieces, lambda piece: quality.is_clipped(piece.samples)) > 0.5:
+    if mean_over(segments, lambda segment: quality.is_clipped(segment.samples)) > 0.5:
         yield f"{source} is clipped: turn the input level down, or move back from the microphone"
-    if pieces and (snr := mean_over(pieces, lambda piece: piece.snr_db)) < _NOISY_DB:
+    if segments and (snr := mean_over(segments, lambda segment: segment.snr_db)) < _NOISY_DB:
         yield f"{source} is noisy (the speech is {snr:.0f} dB above the noise): a quieter place will do better"
-    if band_of(pieces) == "narrow":
+    if is_narrowband(segments):
         yield f"{source} is of telephone quality: add a wideband recording if you can"
+
+
+def room_noise(gate: Vad, audio: AudioInput, channel: int | None) -> Samples:
+    """The first ten seconds of a recording in which nobody speaks, with their peak at 1."""
+    samples = next(cut(blocks(audio, channel=channel)), np.zeros(0, np.float32))[:_LONGEST_NOISE]
+    if len(samples) < SAMPLE_RATE / 2 or not samples.any():
+        raise AudioError(
+            f"{describe(audio)} is no sample of noise: that takes half a second that is not all silence"
+        )
+    if checked.detect(gate, samples).sum() > TICKS_PER_SECOND / 2:
+        raise AudioError(f"somebody speaks in {describe(audio)}: record the room while all are quiet")
+    scaled: Samples = samples / np.abs(samples).max()
+    return scaled

@@ -2,7 +2,7 @@
 
 import io
 from enum import Enum
-from typing import Literal
+from typing import Any, Literal
 
 from spkengine import limits, names
 from spkengine.config import StrPath
@@ -19,6 +19,20 @@ class Keep(Enum):
 
 
 KEEP: Literal[Keep.KEEP] = Keep.KEEP
+
+
+def checked(
+    age: int | Keep | None, sex: str | Keep | None, avatar: StrPath | bytes | Keep | None
+) -> dict[str, Any]:
+    """The fields that are to change, as they are stored."""
+    fields: dict[str, Any] = {}
+    if age is not KEEP:
+        fields["age"] = checked_age(age)
+    if sex is not KEEP:
+        fields["sex"] = checked_sex(sex)
+    if avatar is not KEEP:
+        fields["avatar"] = avatar_png(avatar)
+    return fields
 
 
 def checked_age(age: object) -> int | None:

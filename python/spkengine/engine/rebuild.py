@@ -1,65 +1,118 @@
 """Moving everyone in a store to another model, all at once or not at all."""
 
-from spkengine.errors import StoreError
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from spkengine.arrays import Arrays, Mask
+from spkengine.errors import DamagedStoreError, StoreError
+from spkengine.frontend.segments import ENROLL_SECONDS, LEAST_SECONDS, Segment, bounded, speech_seconds
 from spkengine.jobs import Progress, tracked
-from spkengine.model.recognizer import Recognizer, Voiceprints
-from spkengine.store import SpeakerRow, Store
+from spkengine.model.speaker_model import SpeakerModel
+from spkengine.names import some_of
+from spkengine.plugin import checked
+from spkengine.scoring.gallery import Block
+from spkengine.store import ClipRow, SpeakerRow, Store, blocks, clips
+
+
+@dataclass(frozen=True)
+class _Remade:
+    """One person under the new model. `masks` are those of their segments, if other sounds now count as speech."""
+
+    voiceprint: Arrays | None
+    clips: list[ClipRow]
+    masks: dict[int, Mask]
 
 
 def rebuild(
-    store: Store, recognizer: Recognizer, *, shipped: bool, progress: Progress | None
-) -> list[SpeakerRow]:
-    """Others can use the store meanwhile: whoever they change is done again before the one write."""
-    made: dict[tuple[int, int], Voiceprints] = {}
-    model_revision = store.state().model_revision
-    same_voiceprints = _same_voiceprints(store, recognizer)
+    store: Store, model: SpeakerModel, began: int, *, shipped: bool, progress: Progress | None
+) -> None:
+    """`began` is the store's model revision when `model` was chosen.
 
-    def remake(speaker: SpeakerRow) -> Voiceprints:
-        if same_voiceprints:
-            return {
-                band: recognizer.scorer(band).voiceprint(
-                    old.arrays, old.traits["seconds"][0], old.traits["snr_db"][0]
-                )
-                for band, old in store.voiceprints(speaker.id).items()
-            }
-        return recognizer.enroll(store.pieces(speaker.id))
+    Others can use the store meanwhile: whoever they change is done again before the one write.
+    """
+    made: dict[tuple[int, int], _Remade] = {}
+    recipe, old = model.model.recipe, store.recipe()
+    same_voiceprints = not recipe.differences(old) and model.model.shares_arrays(before := store.model())
+    detect = bool(recipe.speech_differences(old))
 
     while True:
         with store.transaction(write=True):
-            if store.state().model_revision != model_revision:
+            if store.state().model_revision != began:
                 raise StoreError(
-                    f"{store.path} was rebuilt elsewhere meanwhile: this rebuild changed nothing"
+                    f"the model of {store.path} was changed elsewhere meanwhile: this changed nothing"
                 )
-            speakers = store.speakers()
+            if same_voiceprints and _carry_over(store, None if model.model.shares_cohorts(before) else model):
+                store.set_model(model.model, shipped)
+                return
+            same_voiceprints, speakers = False, store.speakers()
             waiting = [speaker for speaker in speakers if (speaker.id, speaker.revision) not in made]
             if not waiting:
-                _refuse([s for s in speakers if not made[s.id, s.revision]], "the VAD finds no speech of")
-                store.set_model(recognizer.model, shipped)
-                for speaker in speakers:
-                    store.set_voiceprints(speaker.id, made[speaker.id, speaker.revision])
-                return speakers
-        if not same_voiceprints:
-            _refuse(
-                [speaker for speaker in waiting if not speaker.speech_kept],
-                "the store has not kept the speech of",
+                _write(store, [(speaker, made[speaker.id, speaker.revision]) for speaker in speakers])
+                store.set_model(model.model, shipped)
+                return
+        _refuse(
+            [speaker for speaker in waiting if not speaker.speech_kept],
+            "the store has not kept the speech of",
+        )
+        remade = tracked(
+            lambda one: _remake(store, model, one, detect), waiting, "Rebuilding", progress, model.mapper
+        )
+        made |= {(speaker.id, speaker.revision): one for speaker, one in zip(waiting, remade, strict=True)}
+
+
+def _carry_over(store: Store, model: SpeakerModel | None) -> bool:
+    """Keep the voiceprints, measured against the cohort of `model` if that is new. False if any are damaged."""
+    with store.transaction(write=True) as db:
+        try:
+            held = [blocks.read(db, first) for first, _ in blocks.revisions(db)]
+        except DamagedStoreError:
+            return False
+        if model:
+            db.execute("DELETE FROM blocks")
+            blocks.extend(
+                db, (replace(block, voiceprints=model.renormalize(block.voiceprints)) for block in held)
             )
-        for speaker, voiceprints in zip(
-            waiting, tracked(remake, waiting, "Rebuilding", progress, recognizer.mapper), strict=True
-        ):
-            made[speaker.id, speaker.revision] = voiceprints
+    return True
 
 
-def _same_voiceprints(store: Store, recognizer: Recognizer) -> bool:
-    """Whether only the cohort and the calibration change, so that no speech is needed."""
-    return not recognizer.model.recipe.differences(store.recipe()) and recognizer.model.shares_arrays(
-        store.model()
-    )
+def _remake(store: Store, model: SpeakerModel, speaker: SpeakerRow, detect: bool) -> _Remade:
+    remade, masks = [], {}
+
+    def speech() -> Iterator[Segment]:
+        for clip in store.clips(speaker):
+            kept = store.speech(speaker, [clip], float("inf") if detect else ENROLL_SECONDS)
+            segments, seconds = list(kept.values()), clip.speech_seconds
+            if detect:
+                masks.update(
+                    {id: checked.detect(model.extractor.gate, one.samples) for id, one in kept.items()}
+                )
+                found = [Segment(one.samples, masks[id]) for id, one in kept.items() if masks[id].any()]
+                # Of a long recording only a part was kept, which stands for the whole.
+                share = speech_seconds(found) / (speech_seconds(segments) or 1)
+                segments, seconds = found, round(seconds * share if seconds else speech_seconds(found), 2)
+            remade.append(replace(clip, speech_seconds=seconds, voiceprint=None))
+            yield from segments if seconds >= LEAST_SECONDS else ()
+
+    segments = bounded(speech())
+    return _Remade(model.enroll(segments) if segments else None, remade, masks)
+
+
+def _write(store: Store, people: list[tuple[SpeakerRow, _Remade]]) -> None:
+    _refuse([speaker for speaker, one in people if not one.voiceprint], "the VAD finds no speech of")
+    with store.transaction(write=True) as db:
+        for speaker, one in people:
+            for clip in one.clips:
+                clips.update(db, speaker.id, clip)
+            for id, mask in one.masks.items():
+                clips.mark_speech(db, id, mask)
+        db.execute("DELETE FROM blocks")
+        blocks.extend(
+            db,
+            (Block.one(row.id, row.name, store.tally(row.id), one.voiceprint or {}) for row, one in people),
+        )
 
 
 def _refuse(speakers: list[SpeakerRow], cause: str) -> None:
     if speakers:
-        some = ", ".join(speaker.name for speaker in speakers[:5])
-        more = f" and {len(speakers) - 5} more" if len(speakers) > 5 else ""
-        raise StoreError(
-            f"{cause} {some}{more}, so nothing was rebuilt: remove them, and enrol them again after"
-        )
+        some = some_of([speaker.name for speaker in speakers])
+        raise StoreError(f"{cause} {some}, so nothing was rebuilt: remove them, and enrol them again after")

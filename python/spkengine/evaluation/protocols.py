@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from spkengine.audio import blocks, speaker_folders
 from spkengine.evaluation.trial_list import Trial
-from spkengine.model.recognizer import ENROLL_SECONDS, Recognizer
-from spkengine.pipeline.pieces import Piece, speech_seconds, split, spread
+from spkengine.frontend.features import Extractor
+from spkengine.frontend.segments import Segment, bounded, speech_seconds, split
 
 _PROBES_PER_SESSION = 6
 
@@ -19,7 +19,7 @@ _PROBES_PER_SESSION = 6
 class Probe(NamedTuple):
     """`claims` says of each enrolment that it meets whether that is its speaker's; by default it meets all."""
 
-    pieces: list[Piece]
+    segments: list[Segment]
     speaker: str
     cross: bool
     claims: Sequence[tuple[str, bool]] | None = None
@@ -29,23 +29,25 @@ class Probe(NamedTuple):
 class Protocol:
     """Audio is read when it is called for, so that a corpus of any size fits in memory."""
 
-    enrolments: dict[str, Callable[[], list[Piece]]]
+    enrolments: dict[str, Callable[[], list[Segment]]]
     probes: list[Callable[[], list[Probe]]]
     knows_sessions: bool
 
 
 def folder_protocol(
-    folder: Path, recognizer: Recognizer, enroll_seconds: float, probe_seconds: float
+    folder: Path, extractor: Extractor, enroll_seconds: float, probe_seconds: float
 ) -> Protocol:
     """Each file or folder within a speaker's folder is a session. The first speech enrols, and the rest probes."""
 
-    def sessions(name: str, files: list[Path]) -> Iterator[Iterator[Piece]]:
+    def sessions(name: str, files: list[Path]) -> Iterator[Iterator[Segment]]:
         for _, session in groupby(files, lambda file: file.relative_to(folder / name).parts[0]):
-            yield (piece for file in session for piece in recognizer.listener.pieces(blocks(file)))
+            yield (segment for file in session for segment in extractor.segments(blocks(file)))
 
-    def divide(remaining: Iterator[Iterator[Piece]], spare: float) -> tuple[list[Piece], list[list[Piece]]]:
+    def divide(
+        remaining: Iterator[Iterator[Segment]], spare: float
+    ) -> tuple[list[Segment], list[list[Segment]]]:
         """The enrolment, and what is left of each session that was read for it: first the one that it ends in."""
-        heard: list[list[Piece]] = []
+        heard: list[list[Segment]] = []
         total = 0.0
         while total < enroll_seconds + probe_seconds and (session := next(remaining, None)):
             heard.append(_first(session, enroll_seconds + spare))
@@ -59,16 +61,16 @@ def folder_protocol(
                 return enrolment, [rest, *heard]
         return enrolment, []
 
-    def enrolment(name: str, files: list[Path]) -> list[Piece]:
+    def enrolment(name: str, files: list[Path]) -> list[Segment]:
         return divide(sessions(name, files), probe_seconds)[0]
 
     def probes(name: str, files: list[Path]) -> list[Probe]:
         remaining, most = sessions(name, files), probe_seconds * _PROBES_PER_SESSION
         left = divide(remaining, most)[1] + [_first(session, most) for session in remaining]
         return [
-            Probe(pieces, name, cross=index > 0)
+            Probe(segments, name, cross=index > 0)
             for index, session in enumerate(left)
-            for pieces in islice(
+            for segments in islice(
                 _chopped(session, probe_seconds, whole_if_short=index > 0), _PROBES_PER_SESSION
             )
         ]
@@ -81,30 +83,30 @@ def folder_protocol(
     )
 
 
-def _first(pieces: Iterator[Piece], seconds: float) -> list[Piece]:
-    taken: list[Piece] = []
-    while speech_seconds(taken) < seconds and (piece := next(pieces, None)):
-        taken.append(piece)
+def _first(segments: Iterator[Segment], seconds: float) -> list[Segment]:
+    taken: list[Segment] = []
+    while speech_seconds(taken) < seconds and (segment := next(segments, None)):
+        taken.append(segment)
     return taken
 
 
-def _chopped(pieces: list[Piece], seconds: float, *, whole_if_short: bool) -> Iterator[list[Piece]]:
-    if whole_if_short and min(1, seconds) <= speech_seconds(pieces) < seconds:
-        yield pieces
-    while speech_seconds(pieces) >= seconds - 0.02:
-        probe, pieces = split(pieces, seconds)
+def _chopped(segments: list[Segment], seconds: float, *, whole_if_short: bool) -> Iterator[list[Segment]]:
+    if whole_if_short and min(1, seconds) <= speech_seconds(segments) < seconds:
+        yield segments
+    while speech_seconds(segments) >= seconds - 0.02:
+        probe, segments = split(segments, seconds)
         yield probe
 
 
-def list_protocol(trials: Sequence[Trial], recognizer: Recognizer) -> Protocol:
+def list_protocol(trials: Sequence[Trial], extractor: Extractor) -> Protocol:
     """Whole recordings. Sessions are known only where paths run speaker/session/file, as in VoxCeleb."""
 
-    def enrolment(files: tuple[Path, ...]) -> list[Piece]:
-        pieces = (piece for file in files for piece in recognizer.listener.pieces(blocks(file)))
-        return spread(pieces, lambda piece: piece.seconds, ENROLL_SECONDS)
+    def enrolment(files: tuple[Path, ...]) -> list[Segment]:
+        segments = (segment for file in files for segment in extractor.segments(blocks(file)))
+        return bounded(segments)
 
     def probe(file: Path, speaker: str, cross: bool, claims: list[tuple[str, bool]]) -> list[Probe]:
-        return [Probe(recognizer.probe(file), speaker, cross, claims)]
+        return [Probe(extractor.read(file), speaker, cross, claims)]
 
     def speaker_folder(trial: Trial) -> bool:
         return trial.enrolled[0].parent.parent == trial.probe.parent.parent

@@ -2,27 +2,28 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from spkengine.arrays import Arrays
 from spkengine.config import Config, StrPath
 from spkengine.errors import ArgumentError, TrialsError
 from spkengine.evaluation.metrics import Evaluation, Sessions, Trials, measure
 from spkengine.evaluation.protocols import Probe, Protocol, folder_protocol, list_protocol
 from spkengine.evaluation.trial_list import read_trials
 from spkengine.forks import forked
+from spkengine.frontend.segments import LEAST_SECONDS, Segment, speech_seconds
 from spkengine.jobs import Progress, parallel, tracked
-from spkengine.model.calibration import threshold_for
-from spkengine.model.choose import choose_model
+from spkengine.model.choose import choose_model, speaker_model
 from spkengine.model.file import Model
-from spkengine.model.lineup import Lineup
-from spkengine.model.recognizer import Recognizer, Voiceprints
-from spkengine.pipeline.bands import BANDS, Band
-from spkengine.pipeline.pieces import Piece, band_of
+from spkengine.model.speaker_model import SpeakerModel
 from spkengine.plugin.contracts import Plugin
 from spkengine.plugin.registry import Registry
+from spkengine.scoring.calibration import threshold_for
+from spkengine.scoring.gallery import Gallery
 
 
 def evaluate(
@@ -51,14 +52,15 @@ def evaluate(
     chosen, registry, path = Config.load(config), Registry(plugins), Path(corpus)
     backends = [backends] if isinstance(backends, str) else backends
     systems = [
-        _System(Recognizer(_model(one, chosen, registry), registry), chosen) for one in backends or [chosen]
+        _System(speaker_model(_model(one, chosen, registry), registry), chosen)
+        for one in backends or [chosen]
     ]
     if path.is_dir():
-        protocol = folder_protocol(path, systems[0].recognizer, enroll_seconds, probe_seconds)
+        protocol = folder_protocol(path, systems[0].model.extractor, enroll_seconds, probe_seconds)
     else:
-        protocol = list_protocol(read_trials(path, Path(root) if root else None), systems[0].recognizer)
+        protocol = list_protocol(read_trials(path, Path(root) if root else None), systems[0].model.extractor)
 
-    names = [system.recognizer.model.recipe.backend.name for system in systems]
+    names = [system.model.model.recipe.backend.name for system in systems]
     labels = [f"{name} ({index + 1})" if names.count(name) > 1 else name for index, name in enumerate(names)]
     results, curves = [], {}
     for system, label, trials in zip(systems, labels, _run(protocol, systems, progress), strict=True):
@@ -90,10 +92,13 @@ def _model(choice: str | Config | Model, config: Config, registry: Registry) -> 
 
 @dataclass
 class _System:
-    recognizer: Recognizer
+    model: SpeakerModel
     config: Config
-    speakers: dict[str, Voiceprints] = field(default_factory=dict)
-    everyone: dict[Band, Lineup] = field(default_factory=dict)
+    speakers: dict[str, tuple[float, Arrays]] = field(default_factory=dict)
+
+    @cached_property
+    def everyone(self) -> Gallery:
+        return Gallery.of(self.speakers)
 
     @property
     def threshold(self) -> float:
@@ -101,25 +106,26 @@ class _System:
 
     @property
     def calibrated(self) -> bool:
-        found = [part.calibration for part in self.recognizer.model.bands.values()]
-        return all(one and one.lowest_rate <= self.config.false_accept_rate for one in found)
+        calibration = self.model.calibration
+        return bool(calibration and calibration.lowest_rate <= self.config.false_accept_rate)
 
     def compare(self, probe: Probe) -> np.ndarray[Any, Any]:
         """A row of score, accepted and target for each of the probe's trials."""
-        band, claims = band_of(probe.pieces), probe.claims
-        if claims is None:
-            claims = [(name, name == probe.speaker) for name in self.speakers]
-            lineup = self.everyone[band]
+        if (claims := probe.claims) is None:
+            claims, gallery = [(name, name == probe.speaker) for name in self.speakers], self.everyone
         else:
-            met = {name: self.speakers[name] for name, _ in claims if name in self.speakers}
-            lineup = Lineup.of(self.recognizer, band, met)
-        seconds, scores = lineup.score(probe.pieces)
-        outcomes = {}
-        if scores is not None:
-            decidable = np.array(lineup.speech_seconds) >= self.config.min_enrolled_seconds
-            accepted = (scores >= self.threshold) & decidable & (seconds >= self.config.min_probe_seconds)
+            gallery = Gallery.of({name: self.speakers[name] for name, _ in claims if name in self.speakers})
+        ready, outcomes = self.model.probe(probe.segments), {}
+        if gallery and ready.seconds >= LEAST_SECONDS:
+            scores, decidable = (
+                gallery.scores(ready)[0],
+                gallery.speech_seconds >= self.config.min_enrolled_seconds,
+            )
+            accepted = (
+                (scores >= self.threshold) & decidable & (ready.seconds >= self.config.min_probe_seconds)
+            )
             outcomes = dict(
-                zip(lineup.names, zip(scores.tolist(), accepted.tolist(), strict=True), strict=True)
+                zip(gallery.names, zip(scores.tolist(), accepted.tolist(), strict=True), strict=True)
             )
         return np.array([(*outcomes.get(name, (-np.inf, False)), target) for name, target in claims]).reshape(
             -1, 3
@@ -129,23 +135,21 @@ class _System:
 def _run(protocol: Protocol, systems: Sequence[_System], progress: Progress | None) -> list[Trials]:
     """Each recording is read once for all the systems."""
 
-    def enroll(read: Callable[[], list[Piece]]) -> list[Voiceprints]:
-        pieces = read()
-        return [system.recognizer.enroll(pieces) for system in systems]
+    def enroll(read: Callable[[], list[Segment]]) -> list[tuple[float, Arrays | None]]:
+        segments = read()
+        return [(speech_seconds(segments), system.model.enroll(segments)) for system in systems]
 
     def compare(read: Callable[[], list[Probe]]) -> list[tuple[str, bool, list[np.ndarray[Any, Any]]]]:
         return [
             (probe.speaker, probe.cross, [system.compare(probe) for system in systems]) for probe in read()
         ]
 
-    run = forked if all(system.recognizer.mapper is forked for system in systems) else parallel
+    run = forked if all(system.model.mapper is forked for system in systems) else parallel
     enrolled = tracked(enroll, list(protocol.enrolments.values()), "Enrolling", progress, run)
     for name, made in zip(protocol.enrolments, enrolled, strict=True):
-        for system, voiceprints in zip(systems, made, strict=True):
-            if voiceprints:
-                system.speakers[name] = voiceprints
-    for system in systems:
-        system.everyone = {band: Lineup.of(system.recognizer, band, system.speakers) for band in BANDS}
+        for system, (seconds, voiceprint) in zip(systems, made, strict=True):
+            if voiceprint:
+                system.speakers[name] = seconds, voiceprint
     probes = [probe for some in tracked(compare, protocol.probes, "Scoring", progress, run) for probe in some]
     if not probes:
         raise TrialsError("no speech is left to test with, once the speakers are enrolled")

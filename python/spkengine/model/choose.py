@@ -1,13 +1,16 @@
 """From what the user asked for to the recipe and the model that serve it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import cast
 
+from spkengine.arrays import Samples
 from spkengine.config import DEFAULT_BACKEND, Choice, Config, FrontEnd
-from spkengine.errors import ModelError
-from spkengine.model.file import Model
+from spkengine.errors import ConfigError, ModelError
+from spkengine.model.file import MAIN, Model, Subsystem
 from spkengine.model.recipe import Recipe
+from spkengine.model.speaker_model import Scorer, SpeakerModel
+from spkengine.model.two_bands import BANDS, TwoBands
 from spkengine.plugin.contracts import Backend
 from spkengine.plugin.registry import Registry
 
@@ -18,15 +21,31 @@ def choose_recipe(config: Config, registry: Registry, base: Recipe | None = None
     if not base or base.backend.name != name or _other_variant(base, config, registry):
         backend = Choice(name=name, options=config.options or {})
         return Recipe.resolve(backend, config.front_end(_own_front_end(backend, registry)), registry, base)
-    backend, front_end = (
-        Choice(name=name, options=base.backend.options | (config.options or {})),
-        base.front_end,
-    )
+    before, front_end = base.backend.inherited("backend", registry), base.front_end(registry)
+    backend = Choice(name=name, options=before.options | (config.options or {}))
     if config.options:
         own = _own_front_end(backend, registry)
-        if own != _own_front_end(base.backend.choice, registry):
+        if own != _own_front_end(before, registry):
             front_end = own
     return Recipe.resolve(backend, config.front_end(front_end), registry, base)
+
+
+def asked_recipe(
+    config: Config, registry: Registry, recipe: Callable[[], Recipe], model: Callable[[], Model], store: str
+) -> Recipe | None:
+    """What `config` asks for, if anything, which must be the `recipe` and the `model` of the store."""
+    if not config.chooses_model:
+        return None
+    asked = choose_recipe(config, registry, made := recipe())
+    differences = asked.differences(made)
+    if config.model and not Model.load(config.model).learnt_the_same(model()):
+        differences.append(f"the model is not {config.model}")
+    if differences:
+        raise ConfigError(
+            f"in {store} {differences[0]}: to move everyone over, "
+            "run `spkengine rebuild` (or Engine.rebuild) with these choices"
+        )
+    return asked
 
 
 def _other_variant(base: Recipe, config: Config, registry: Registry) -> bool:
@@ -66,7 +85,32 @@ def choose_model(
             f"{recipe.backend.name!r} has no model for these options and this front end: "
             "make one with `spkengine train`, and give it as `model`"
         )
-    return Model(recipe)
+    return blank_model(recipe, registry)
+
+
+def choose_successor(
+    config: Config, registry: Registry, base: Recipe, own: Model | None, shipped: bool
+) -> Model:
+    """The model that a store under `base` moves to. `shipped` gives up choices that no shipped one fits."""
+    try:
+        return choose_model(config, registry, base, filter(None, [own]))
+    except (ConfigError, ModelError):
+        if not shipped:
+            raise
+        return choose_model(
+            config.model_copy(update={"backend": config.backend or base.backend.name}), registry
+        )
+
+
+def blank_model(recipe: Recipe, registry: Registry) -> Model:
+    """One that has learnt nothing yet."""
+    names = BANDS if recipe.create_backend(registry).two_bands else [MAIN]
+    return Model(recipe, dict.fromkeys(names, Subsystem()))
+
+
+def speaker_model(model: Model, registry: Registry, noise: Samples | None = None) -> SpeakerModel:
+    """`model`, ready for use. `noise` is a recording of the room."""
+    return (Scorer if MAIN in model.subsystems else TwoBands)(model, registry, noise)
 
 
 def _best(recipe: Recipe, models: Iterable[Model]) -> Model | None:
@@ -80,8 +124,10 @@ def _best(recipe: Recipe, models: Iterable[Model]) -> Model | None:
         found = next(
             (one.calibrations for one in model.alternatives if not recipe.differences(one.recipe)), {}
         )
-        bands = {band: replace(part, calibration=found.get(band)) for band, part in model.bands.items()}
+        subsystems = {
+            name: replace(one, calibration=found.get(name)) for name, one in model.subsystems.items()
+        }
         if found:
-            return Model(recipe, bands, model.card)
-        partly = partly or Model(recipe, bands, model.card)
+            return Model(recipe, subsystems, model.card)
+        partly = partly or Model(recipe, subsystems, model.card)
     return partly

@@ -1,7 +1,7 @@
 """A model, and its form as one safetensors file. Reading one never runs code."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -14,21 +14,25 @@ from spkengine.arrays import Arrays
 from spkengine.config import Options, StrPath
 from spkengine.errors import ModelError
 from spkengine.files import private_draft
-from spkengine.model.calibration import Calibration
 from spkengine.model.recipe import Recipe
-from spkengine.pipeline.bands import BANDS, Band
+from spkengine.scoring.calibration import Calibration
+from spkengine.stack import Stack
 
-FORMAT = 1
+FORMAT = 2
+MAIN = "main"
+"""The subsystem of a model that has only one."""
+
 _HEADER = "spkengine"
 _CHECKSUM = "checksum"
+_GROUPS = "shared", "cohort", "shapes"
 
 
 @dataclass(frozen=True)
-class BandModel:
-    """All that is learnt for one band. Each part may be missing: a backend then ranks by its raw scores."""
+class Subsystem:
+    """What one instance of a backend is used with. Any part may be missing: it then ranks by its raw scores."""
 
     shared: Arrays = field(default_factory=dict)
-    cohort: Sequence[Arrays] = ()
+    cohort: Stack = field(default_factory=lambda: Stack.of([]))
     calibration: Calibration | None = None
 
 
@@ -36,7 +40,7 @@ class Alternative(Options):
     """A model's calibrations for another VAD or for noise reduction, which leave its arrays as they are."""
 
     recipe: Recipe
-    calibrations: dict[Band, Calibration | None]
+    calibrations: dict[str, Calibration | None]
 
 
 @dataclass(frozen=True)
@@ -44,35 +48,37 @@ class Model:
     """A recipe with what was learnt under it. `card` says, in JSON values, how it was made."""
 
     recipe: Recipe
-    bands: dict[Band, BandModel] = field(default_factory=lambda: dict.fromkeys(BANDS, BandModel()))
+    subsystems: dict[str, Subsystem]
     card: dict[str, Any] = field(default_factory=dict)
     alternatives: Sequence[Alternative] = ()
 
     def shares_arrays(self, other: "Model") -> bool:
-        return all(_equal(part.shared, other.bands[band].shared) for band, part in self.bands.items())
+        return self._all(other, lambda ours, theirs: _equal(ours.shared, theirs.shared))
+
+    def shares_cohorts(self, other: "Model") -> bool:
+        return self._all(
+            other, lambda ours, theirs: all(map(_equal, ours.cohort.flatten(), theirs.cohort.flatten()))
+        )
 
     def learnt_the_same(self, other: "Model") -> bool:
         """Whether both have the same shared arrays and cohorts, and no two different calibrations."""
-        return self.shares_arrays(other) and all(
-            len(ours.cohort) == len(theirs.cohort)
-            and all(map(_equal, ours.cohort, theirs.cohort))
-            and theirs.calibration in (None, ours.calibration)
-            for ours, theirs in zip(self.bands.values(), other.bands.values(), strict=True)
+        calibrated = self._all(other, lambda ours, theirs: theirs.calibration in (None, ours.calibration))
+        return calibrated and self.shares_arrays(other) and self.shares_cohorts(other)
+
+    def _all(self, other: "Model", alike: Callable[[Subsystem, Subsystem], bool]) -> bool:
+        return self.subsystems.keys() == other.subsystems.keys() and all(
+            alike(ours, other.subsystems[name]) for name, ours in self.subsystems.items()
         )
 
     def to_bytes(self) -> bytes:
         tensors: Arrays = {}
-        bands = {}
-        for band, part in self.bands.items():
-            tensors |= {f"{band}/shared/{key}": array for key, array in part.shared.items()}
-            for key in part.cohort[0] if part.cohort else ():
-                tensors[f"{band}/cohort/{key}"] = np.concatenate([one[key].ravel() for one in part.cohort])
-                tensors[f"{band}/shapes/{key}"] = np.array([one[key].shape for one in part.cohort], np.int32)
-            bands[band] = {"calibration": part.calibration}
+        for name, one in self.subsystems.items():
+            for group, arrays in zip(_GROUPS, (one.shared, *one.cohort.flatten()), strict=True):
+                tensors |= {f"{name}/{group}/{key}": array for key, array in arrays.items()}
         header = {
             "format": FORMAT,
             "recipe": self.recipe,
-            "bands": bands,
+            "subsystems": {name: {"calibration": one.calibration} for name, one in self.subsystems.items()},
             "card": self.card,
             "alternatives": self.alternatives,
         }
@@ -91,9 +97,14 @@ class Model:
                 raise ModelError(f"{name} has model format {header['format']}: it needs a newer spkengine")
             if tensors.pop(_CHECKSUM).tolist() != [_checksum(tensors)]:
                 raise ValueError("its checksum is wrong")
-            bands = {band: _read_band(tensors, band, header["bands"][band]["calibration"]) for band in BANDS}
+            listed = header["bands" if header["format"] == 1 else "subsystems"]
+            subsystems = {
+                key: _read_subsystem(tensors, key, one["calibration"]) for key, one in listed.items()
+            }
             alternatives = [Alternative.model_validate(one) for one in header.get("alternatives", ())]
-            return cls(Recipe.model_validate(header["recipe"]), bands, dict(header["card"]), alternatives)
+            return cls(
+                Recipe.model_validate(header["recipe"]), subsystems, dict(header["card"]), alternatives
+            )
         except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
             raise ModelError(f"{name} is damaged, or is not a spkengine model") from error
 
@@ -127,20 +138,10 @@ def _equal(ours: Arrays, theirs: Arrays) -> bool:
     return ours.keys() == theirs.keys() and all(np.array_equal(ours[key], theirs[key]) for key in ours)
 
 
-def _read_band(tensors: Arrays, band: Band, calibration: object) -> BandModel:
-    def group(name: str) -> Arrays:
-        prefix = f"{band}/{name}/"
-        return {key.removeprefix(prefix): array for key, array in tensors.items() if key.startswith(prefix)}
-
-    shapes = group("shapes")
-    columns = {key: _unstack(flat, shapes[key]) for key, flat in group("cohort").items()}
-    cohort = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return BandModel(
-        group("shared"), cohort, None if calibration is None else Calibration.model_validate(calibration)
+def _read_subsystem(tensors: Arrays, name: str, calibration: object) -> Subsystem:
+    shared, cohort, shapes = (
+        {key.removeprefix(prefix): array for key, array in tensors.items() if key.startswith(prefix)}
+        for prefix in (f"{name}/{group}/" for group in _GROUPS)
     )
-
-
-def _unstack(flat: np.ndarray[Any, Any], shapes: np.ndarray[Any, Any]) -> list[np.ndarray[Any, Any]]:
-    ends = shapes.prod(axis=1).cumsum().tolist()
-    spans = zip([0, *ends], ends, shapes.tolist(), strict=False)
-    return [flat[start:end].reshape(shape) for start, end, shape in spans]
+    fitted = None if calibration is None else Calibration.model_validate(calibration)
+    return Subsystem(shared, Stack.unflatten(cohort, shapes), fitted)

@@ -5,13 +5,14 @@ Voiceprints and calibrations are bound to a recipe, so a change that would spoil
 
 from typing import Any, Self, cast
 
-from spkengine.arrays import Samples
+from spkengine.arrays import SAMPLE_RATE, Samples
 from spkengine.config import GATE, Choice, FrontEnd, Options
+from spkengine.errors import PluginError
 from spkengine.forks import forked
+from spkengine.frontend.features import Extractor
 from spkengine.jobs import Mapper, parallel
-from spkengine.pipeline.listener import Listener
 from spkengine.plugin import checked
-from spkengine.plugin.contracts import Backend, Feature, Plugin, Vad
+from spkengine.plugin.contracts import Backend, Feature, Framing, Plugin, Vad
 from spkengine.plugin.noise import noise_colour
 from spkengine.plugin.registry import Kind, Registry
 
@@ -40,6 +41,17 @@ class Part(Options):
     @property
     def choice(self) -> Choice:
         return Choice(name=self.name, options=self.options)
+
+    def inherited(self, kind: Kind, registry: Registry) -> Choice:
+        """`choice`, less any option that the plugin has since dropped or renamed."""
+        try:
+            plugin = registry.find(kind, self.name, self.package).plugin
+        except PluginError:  # That is reported if it is chosen, and not if another takes its place.
+            return self.choice
+        known = checked.call(plugin, plugin.variant, self.options).Config.model_fields
+        return Choice(
+            name=self.name, options={key: value for key, value in self.options.items() if key in known}
+        )
 
     def create(self, kind: Kind, registry: Registry) -> Plugin:
         return registry.find(kind, self.name, self.package).create(self.options)
@@ -85,10 +97,16 @@ class Recipe(Options):
         }
         return cls(**dict(front_end) | parts)
 
-    @property
-    def front_end(self) -> FrontEnd:
-        choices = {"features": tuple(part.choice for part in self.features), "vad": self.vad.choice}
+    def front_end(self, registry: Registry) -> FrontEnd:
+        features = tuple(part.inherited("feature", registry) for part in self.features)
+        choices = {"features": features, "vad": self.vad.inherited("vad", registry)}
         return FrontEnd(**{key: getattr(self, key) for key in FrontEnd.model_fields} | choices)
+
+    def installed(self, registry: Registry) -> "Recipe":
+        """What the same choices come to with the plugins that are installed now."""
+        return self.resolve(
+            self.backend.inherited("backend", registry), self.front_end(registry), registry, self
+        )
 
     def frame_differences(self, made: "Recipe") -> list[str]:
         """Why arrays that were trained under `made` do not fit this recipe; none if they do."""
@@ -103,11 +121,11 @@ class Recipe(Options):
 
     def differences(self, made: "Recipe") -> list[str]:
         """Why voiceprints and calibrations that were made under `made` do not fit this recipe; none if they do."""
-        return (
-            self.frame_differences(made)
-            + self.vad.differences(made.vad, "vad")
-            + self._changed(made, "gate", "denoise")
-        )
+        return self.frame_differences(made) + self.speech_differences(made) + self._changed(made, "denoise")
+
+    def speech_differences(self, made: "Recipe") -> list[str]:
+        """Why what counted as speech under `made` may not now."""
+        return self.vad.differences(made.vad, "vad") + self._changed(made, "gate")
 
     def _changed(self, made: "Recipe", *keys: str) -> list[str]:
         pairs = ((key, getattr(made, key), getattr(self, key)) for key in keys)
@@ -123,19 +141,17 @@ class Recipe(Options):
     def create_backend(self, registry: Registry) -> Backend:
         return cast(Backend, self.backend.create("backend", registry))
 
-    def create_listener(self, registry: Registry, noise: Samples | None = None) -> Listener:
+    def create_extractor(self, registry: Registry, noise: Samples | None = None) -> Extractor:
         """`noise` is a recording of the room."""
         vad = cast(Vad, self.vad.create("vad", registry))
         if noise is not None:
             checked.call(vad, vad.hear_noise, noise)
         gated = self.gate and vad.name != GATE
-        return Listener(
+        return Extractor(
             gate=registry.gate() if gated else vad,
             vad=vad if gated else None,
-            features=[cast(Feature, part.create("feature", registry)) for part in self.features],
-            frame_ms=self.frame_ms,
-            shift_ms=self.shift_ms,
-            narrow_hz=self.narrow_hz,
+            stack=[cast(Feature, part.create("feature", registry)) for part in self.features],
+            framing=Framing(SAMPLE_RATE, self.frame_ms, self.shift_ms, 0, SAMPLE_RATE / 2),
             denoise=self.denoise,
             noise_colour=None if noise is None else noise_colour(noise),
         )

@@ -2,11 +2,12 @@
 
 from spkengine.arrays import SAMPLE_RATE, TICK, Arrays, Frames, Mask, Samples, Scores, Spans
 from spkengine.config import Choice, FrontEnd, Options
+from spkengine.errors import ModelError
 from spkengine.jobs import parallel
 from spkengine.plugin.batches import map_batches
 from spkengine.plugin.contracts import Backend, Feature, Framing, Plugin, TrainingSet, TrainingSpeaker, Vad
 from spkengine.plugin.hooks import hookimpl
-from spkengine.plugin.vectors import VectorBackend
+from spkengine.plugin.vectors import VectorBackend, Vectors, unit
 
 __all__ = [
     "SAMPLE_RATE",
@@ -19,6 +20,7 @@ __all__ = [
     "Framing",
     "FrontEnd",
     "Mask",
+    "ModelError",
     "Options",
     "Plugin",
     "Samples",
@@ -28,7 +30,9 @@ __all__ = [
     "TrainingSpeaker",
     "Vad",
     "VectorBackend",
+    "Vectors",
     "hookimpl",
     "map_batches",
     "parallel",
+    "unit",
 ]

@@ -113,6 +113,9 @@ class Backend(Plugin, ABC):
     frame_mean: bool = False
     """Whether a score is a mean over frames. Overlapping windows then share the scores of their parts."""
 
+    two_bands: bool = True
+    """Whether the host runs a second instance on the telephone band. Unset it if one serves all audio."""
+
     shared: Arrays
 
     def train(self, speakers: TrainingSet) -> Arrays:

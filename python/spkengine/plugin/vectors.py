@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from spkengine import kernels
 from spkengine.arrays import Arrays, Frames, Scores
 from spkengine.plugin.contracts import Backend
+from spkengine.stack import Stack
 
 Vectors = NDArray[np.float32]
 
@@ -52,6 +53,5 @@ class VectorBackend(Backend, ABC):
 
 
 def _stack(voiceprints: Sequence[Arrays]) -> tuple[NDArray[np.int8], Vectors]:
-    return np.array([one["vector"] for one in voiceprints]), np.concatenate(
-        [one["scale"] for one in voiceprints]
-    )
+    columns = Stack.of(voiceprints).columns
+    return np.asarray(columns["vector"]), np.asarray(columns["scale"])[:, 0]

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Query, WebSocket, WebSocketDisconnect
 from fastapi.security.utils import get_authorization_scheme_param
 
 from spkengine.audio.source import Audio, check_length
-from spkengine.conversation.live import Conversation
+from spkengine.diarization.live import Conversation
 from spkengine.errors import ArgumentError, SpkEngineError
 from spkengine.results import Result, Turn
 from spkengine.server import queries

@@ -5,16 +5,13 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from spkengine.errors import StoreError
+from spkengine.errors import ArgumentError, DamagedStoreError, StoreError
 from spkengine.files import private_draft
 from spkengine.jobs import checkpoint
+from spkengine.store import blocks, schema
 from spkengine.store.store import Store
 
 _PAGES_PER_STEP = 4_096
-
-
-def _copy(source: sqlite3.Connection, target: sqlite3.Connection) -> None:
-    source.backup(target, pages=_PAGES_PER_STEP, progress=lambda *_: checkpoint(), sleep=0.01)
 
 
 def back_up(store: Store, path: Path) -> None:
@@ -22,21 +19,59 @@ def back_up(store: Store, path: Path) -> None:
         raise StoreError(f"{path} already exists, and a backup replaces nothing: give a new name")
     try:
         with private_draft(path) as draft, closing(sqlite3.connect(draft)) as copy, store.transaction() as db:
-            _copy(db, copy)
+            db.backup(copy, pages=_PAGES_PER_STEP, progress=lambda *_: checkpoint())
     except OSError as error:
         raise StoreError(f"cannot write the backup {path}: {error.strerror}") from None
 
 
-def restore(store: Store, path: Path) -> None:
+def restore(store: Store, path: Path, *, replace: bool) -> None:
     """Make `store` what the backup at `path` is, in one step, once all of that has been found sound."""
-    with closing(Store.open(path, None)) as backup:
-        if backup.path.samefile(store.path):
+    # The backup is held from the check to the end of the copy, and is never changed, even by a migration.
+    with closing(Store(path, read_only=True)) as backup, backup.transaction() as source:
+        if store.path.exists() and backup.path.samefile(store.path):
             raise StoreError(f"{path} is the store itself")
-        with backup.transaction() as source:
-            if source.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                raise StoreError(f"{path} is damaged: nothing was restored")
-            backup.model()
-            for speaker in backup.speakers():
-                backup.voiceprints(speaker.id)
-            with store.database.connection() as target:
-                _copy(source, target)
+        try:
+            _check(backup)
+        except DamagedStoreError as error:
+            raise StoreError(f"nothing was restored, as {str(error).rpartition(': ')[0]}") from None
+        try:
+            _copy(source, store, replace)
+        except DamagedStoreError:
+            if not replace:
+                raise
+            store.path.resolve().unlink()  # Its tables cannot even be emptied.
+            _copy(source, store, replace)
+
+
+def _check_pages(store: Store) -> None:
+    with store.transaction() as db:
+        if db.execute("PRAGMA main.integrity_check(1)").fetchone() != ("ok",):
+            raise DamagedStoreError(f"{store.path} is damaged: move it away, and restore a backup")
+
+
+def _check(backup: Store) -> None:
+    with backup.transaction() as db:
+        _check_pages(backup)
+        backup.state(), backup.recipe(), backup.model(), backup.noise()
+        for first, _ in blocks.revisions(db):
+            blocks.read(db, first)
+        for speaker in backup.speakers():
+            checkpoint()
+            for clip in backup.clips(speaker):
+                backup.speech(speaker, [clip], float("inf"))
+            if speaker.has_avatar:
+                backup.avatar(speaker.name)
+
+
+def _copy(source: sqlite3.Connection, store: Store, replace: bool) -> None:
+    with store.making(), store.change(model=True) as db:
+        if not replace and blocks.revisions(db):
+            raise ArgumentError(
+                f"people are enrolled in {store.path}: add --replace to drop them for the backup's"
+            )
+        _check_pages(store)
+        for table in schema.TABLES:
+            db.execute(f"DELETE FROM {table}")
+            for row in source.execute(f"SELECT * FROM {table}"):
+                checkpoint()
+                db.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)

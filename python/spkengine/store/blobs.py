@@ -1,4 +1,4 @@
-"""Speech and voiceprints as the bytes that a store keeps."""
+"""Speech and voiceprints as the bytes that a store keeps. Each reader raises `ValueError` for damage."""
 
 import io
 import zlib
@@ -7,14 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from spkengine.arrays import SAMPLE_RATE, TICK, Samples
-from spkengine.errors import StoreError
-from spkengine.model.scorer import Voiceprint
-from spkengine.model.traits import TRAITS
-from spkengine.pipeline.pieces import Piece
+from spkengine.arrays import SAMPLE_RATE, TICK, Arrays, Samples
+from spkengine.frontend.segments import Segment
+from spkengine.stack import Stack
 
 
-class StoredPiece(NamedTuple):
+class StoredSegment(NamedTuple):
     seconds: float
     speech: bytes
     flac: bytes
@@ -37,30 +35,52 @@ def read_samples(flac: bytes) -> Samples:
     try:
         samples: Samples = soundfile.read(io.BytesIO(flac), dtype="float32")[0]
     except soundfile.SoundFileError as error:
-        raise StoreError("some audio in the store is damaged: restore it from a backup") from error
+        raise ValueError(error) from error
     return samples
 
 
-def write_piece(piece: Piece) -> StoredPiece:
-    return StoredPiece(piece.seconds, np.packbits(piece.speech).tobytes(), write_samples(piece.samples))
-
-
-def read_piece(stored: StoredPiece) -> Piece:
-    samples = read_samples(stored.flac)
-    return Piece(
-        samples, np.unpackbits(np.frombuffer(stored.speech, np.uint8), count=len(samples) // TICK).view(bool)
+def write_segment(segment: Segment) -> StoredSegment:
+    return StoredSegment(
+        segment.seconds, np.packbits(segment.speech).tobytes(), write_samples(segment.samples)
     )
 
 
-def write_voiceprint(voiceprint: Voiceprint) -> tuple[int, bytes, bytes]:
-    traits, arrays = voiceprint.traits.tobytes(), safetensors.numpy.save(voiceprint.arrays)
-    return zlib.crc32(traits + arrays), traits, arrays
+def read_segment(stored: StoredSegment) -> Segment:
+    samples, bits = read_samples(stored.flac), np.frombuffer(stored.speech, np.uint8)
+    if len(samples) != round(stored.seconds * SAMPLE_RATE):
+        raise ValueError("its length is wrong")
+    return Segment(samples, np.unpackbits(bits, count=len(samples) // TICK).view(bool))
 
 
-def read_voiceprint(checksum: int, traits: bytes, arrays: bytes) -> Voiceprint:
+def write_arrays(arrays: Arrays) -> bytes:
+    data = safetensors.numpy.save(arrays)
+    return data + zlib.crc32(data).to_bytes(4, "little")
+
+
+def read_arrays(blob: bytes) -> Arrays:
+    data = blob[:-4]
+    if not data or zlib.crc32(data) != int.from_bytes(blob[-4:], "little"):
+        raise ValueError("its checksum is wrong")
+    return safetensors.numpy.load(data)
+
+
+def write_stack(stack: Stack) -> bytes:
+    values, shapes = stack.flatten()
+    return write_arrays(values | {f"{key}#": array for key, array in shapes.items()})
+
+
+def read_stack(blob: bytes) -> Stack:
+    arrays = read_arrays(blob)
+    shapes = {key[:-1]: arrays.pop(key) for key in list(arrays) if key.endswith("#")}
+    return Stack.unflatten(arrays, shapes)
+
+
+def read_png(image: bytes) -> bytes:
+    from PIL import Image
+
     try:
-        if zlib.crc32(traits + arrays) != checksum:
-            raise ValueError("its checksum is wrong")
-        return Voiceprint(safetensors.numpy.load(arrays), np.frombuffer(traits, TRAITS, 1))
-    except (safetensors.SafetensorError, TypeError, ValueError) as error:
-        raise StoreError("a voiceprint in the store is damaged: restore it from a backup") from error
+        with Image.open(io.BytesIO(image), formats=["PNG"]) as picture:
+            picture.verify()
+    except (OSError, SyntaxError) as error:
+        raise ValueError(error) from error
+    return image

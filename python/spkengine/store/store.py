@@ -3,24 +3,23 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
-from datetime import UTC, datetime
-from pathlib import Path
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, NamedTuple, Self
 
 from spkengine import names
-from spkengine.arrays import Samples
+from spkengine.arrays import Arrays, Samples
 from spkengine.config import StrPath
-from spkengine.errors import ArgumentError, StoreError
+from spkengine.errors import ArgumentError, DamagedStoreError, StoreError
 from spkengine.files import user_path
+from spkengine.frontend.segments import ENROLL_SECONDS, Segment, spread
 from spkengine.model.file import Model
-from spkengine.model.lineup import Member
 from spkengine.model.recipe import Recipe
-from spkengine.model.recognizer import ENROLL_SECONDS, Voiceprints
-from spkengine.pipeline.bands import Band
-from spkengine.pipeline.pieces import Piece, spread
-from spkengine.store import blobs, schema
+from spkengine.scoring.gallery import Block
+from spkengine.store import blobs, blocks, clips, journals, schema
+from spkengine.store.blocks import new_revision
+from spkengine.store.clips import ClipRow
 from spkengine.store.database import Database
 
 # Closing any descriptor of a file drops all of a process's locks on it, so none may connect meanwhile.
@@ -28,59 +27,58 @@ _creating = threading.Lock()
 
 
 class State(NamedTuple):
-    """Revisions are random rather than counted, so that a restored backup cannot repeat one."""
-
     revision: int
     model_revision: int
     keep_speech: bool
 
 
 class SpeakerRow(NamedTuple):
-    id: int
     name: str
-    revision: int
     speech_seconds: float
+    id: int
+    revision: int
     clips: int
+    last_clip: int
     speech_kept: bool
-    enrolled_at: str
+    enrolled_at: int
     age: int | None
     sex: str | None
     has_avatar: bool
 
 
-class Clip(NamedTuple):
-    """A recording to add: the checksum of its samples, its net speech, and the pieces to keep of it."""
+class NewClip(NamedTuple):
+    """A recording to add: the checksum of its samples, its net speech, and the segments to keep of it."""
 
+    source: str | None
     digest: bytes
     speech_seconds: float
-    pieces: Sequence[blobs.StoredPiece]
+    voiceprint: Arrays | None
+    segments: Sequence[blobs.StoredSegment]
 
 
-_COLUMNS = ", ".join(SpeakerRow._fields[:-1])
-_SPEAKERS = f"SELECT {_COLUMNS}, EXISTS (SELECT 1 FROM avatars WHERE speaker = id) FROM speakers"
-
-
-def _revision() -> int:
-    return int.from_bytes(os.urandom(5))
+_SPEAKERS = f"""SELECT {", ".join(SpeakerRow._fields[2:-1])}, EXISTS (SELECT 1 FROM avatars WHERE avatars.speaker = id)
+    FROM speakers LEFT JOIN profiles ON profiles.speaker = id"""
 
 
 class Store:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.database = Database(path)
+    def __init__(self, path: StrPath, *, read_only: bool = False) -> None:
+        """Nothing is opened yet."""
+        self.path = user_path(path).absolute()
+        self._database = Database(self.path, read_only=read_only)
 
     @classmethod
-    def open(cls, path: StrPath, first_model: Callable[[], tuple[Model, bool]] | None) -> Self:
+    def open(cls, path: StrPath, first_model: Callable[[], tuple[Model, bool]] | None = None) -> Self:
         """Open a store. A missing one is made with `first_model`, which also says whether the model is shipped."""
-        store = cls(user_path(path).absolute())
+        store = cls(path)
         try:
             if store.path.is_dir():
                 raise StoreError(f"{path} is a folder, not a store")
-            if store.path.exists() and store._check_format():
-                return store
-            if first_model is None:
-                raise StoreError(f"there is no store at {path}: enrol somebody first, or check the path")
-            store._create(*first_model())
+            if first_model and not (store.path.exists() and store._made()):
+                model, shipped = first_model()
+                with store.making() as new:
+                    if new:  # Or another process was quicker.
+                        store.set_model(model, shipped)
+            store.state()
         except OSError as error:
             store.close()
             raise StoreError(f"cannot open the store {path}: {error.strerror}") from None
@@ -89,49 +87,59 @@ class Store:
             raise
         return store
 
-    def _check_format(self) -> bool:
-        """Whether the file is a store already. False for an empty one, and an error for anything else."""
-        with self.transaction() as db:
-            application, version = db.execute(
-                "SELECT * FROM pragma_application_id, pragma_user_version"
-            ).fetchone()
-            if application == schema.APPLICATION_ID and version > schema.FORMAT:
-                raise StoreError(f"{self.path} has store format {version}: it needs a newer spkengine")
-            if application == schema.APPLICATION_ID:
-                return True
-            if self.path.stat().st_size:
-                raise StoreError(f"{self.path} is not a spkengine store")
-            return False
+    def _made(self) -> bool:
+        with self._database.transaction(blank=True) as db:
+            return bool(db.execute("PRAGMA application_id").fetchone()[0])
 
-    def _create(self, model: Model, shipped: bool) -> None:
-        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        with _creating, suppress(FileExistsError):
-            os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-        self.path.chmod(0o600)
-        with self.transaction(write=True) as db:
-            if self._check_format():  # Another process was quicker.
-                return
-            for statement in schema.TABLES:
-                db.execute(statement)
-            db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-            db.execute(f"PRAGMA user_version = {schema.FORMAT}")
-            db.execute("INSERT INTO state VALUES (0, 0, TRUE)")
-            self.set_model(model, shipped)
+    @contextmanager
+    def making(self) -> Iterator[bool]:
+        """A write that first makes the file and its tables if they are missing, and says whether it did."""
+        try:
+            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with _creating, suppress(FileExistsError):
+                os.close(os.open(self.path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            if not self.path.stat().st_size:
+                self.path.chmod(0o600)
+        except OSError as error:
+            raise StoreError(f"cannot make the store {self.path}: {error.strerror}") from None
+        with self._database.transaction(write=True, blank=True) as db:
+            if new := not self._made():
+                schema.create(db, list(schema.TABLES))
+                journals.begin_stamping(db)
+                db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+                db.execute(f"PRAGMA user_version = {schema.FORMAT}")
+                db.execute("INSERT INTO state VALUES (0, 0, 1)")
+            yield new
 
     def close(self) -> None:
-        self.database.close()
+        self._database.close()
 
     def transaction(self, *, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
-        return self.database.transaction(write=write)
+        return self._database.transaction(write=write)
+
+    @contextmanager
+    def change(self, *, model: bool = False) -> Iterator[sqlite3.Connection]:
+        """A write that every engine on the store will notice. With `model`, they load that anew too."""
+        with self.transaction(write=True) as db:
+            yield db
+            for column in ("revision", "model_revision")[: 1 + model]:
+                db.execute(f"UPDATE state SET {column} = ?", (new_revision(),))
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         with self.transaction() as db:
             return db.execute(query, values).fetchall()
 
     def _only(self, query: str) -> Any:
-        if len(rows := self._rows(query)) != 1:
-            raise StoreError(f"{self.path} is damaged: restore it from a backup")
-        return rows[0]
+        with self._sound("something"):
+            (row,) = self._rows(query)
+        return row
+
+    @contextmanager
+    def _sound(self, subject: str) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise DamagedStoreError(f"{subject} in {self.path} is damaged: restore a backup") from error
 
     def state(self) -> State:
         return State(*self._only("SELECT revision, model_revision, keep_speech FROM state"))
@@ -144,7 +152,7 @@ class Store:
         rows = self._rows("SELECT value FROM settings WHERE key = ?", key)
         return rows[0][0] if rows else None
 
-    def set_setting(self, key: str, value: str | bytes | None) -> None:
+    def set_setting(self, key: str, value: str | bytes | float | None) -> None:
         with self.transaction(write=True) as db:
             db.execute("DELETE FROM settings WHERE key = ?", (key,))
             if value is not None:
@@ -153,18 +161,16 @@ class Store:
     def noise(self) -> Samples | None:
         """The user's recording of the room."""
         flac = self.setting("noise")
-        return None if flac is None else blobs.read_samples(flac)
+        with self._sound("the sample of noise"):
+            return None if flac is None else blobs.read_samples(flac)
 
     def set_noise(self, samples: Samples | None) -> None:
-        with self.transaction(write=True) as db:
+        with self.change(model=True):
             self.set_setting("noise", None if samples is None else blobs.write_samples(samples))
-            db.execute("UPDATE state SET model_revision = ?", (_revision(),))
 
     def recipe(self) -> Recipe:
-        try:
+        with self._sound("the recipe"):
             return Recipe.model_validate_json(self._only("SELECT recipe FROM model")[0])
-        except ValueError as error:
-            raise StoreError(f"{self.path} is damaged: restore it from a backup") from error
 
     def model(self) -> Model:
         # A query would copy these megabytes twice.
@@ -180,143 +186,136 @@ class Store:
         return bool(self._only("SELECT shipped FROM model")[0])
 
     def set_model(self, model: Model, shipped: bool) -> None:
-        with self.transaction(write=True) as db:
+        with self.change(model=True) as db:
             db.execute("DELETE FROM model")
             row = model.recipe.model_dump_json(), shipped, model.to_bytes()
             db.execute("INSERT INTO model VALUES (?, ?, ?)", row)
-            db.execute("UPDATE state SET revision = ?, model_revision = ?", (_revision(), _revision()))
 
     def speakers(self) -> list[SpeakerRow]:
-        return [SpeakerRow(*row) for row in self._rows(f"{_SPEAKERS} ORDER BY key")]
+        """Everyone, in order of id."""
+        with self.transaction() as db, self._sound("the list of people"):
+            listed = (blocks.people(db, first) for first, _ in blocks.revisions(db))
+            people = (
+                one for some in listed for one in zip(some.names, some.speech_seconds.tolist(), strict=True)
+            )
+            rows = db.execute(f"{_SPEAKERS} ORDER BY id")
+            return [SpeakerRow(*person, *row) for person, row in zip(people, rows, strict=True)]
 
     def find(self, name: str) -> SpeakerRow | None:
-        rows = self._rows(f"{_SPEAKERS} WHERE key = ?", names.key(name))
-        return SpeakerRow(*rows[0]) if rows else None
+        with self.transaction() as db:
+            for row in db.execute(f"{_SPEAKERS} WHERE tag = ?", (names.tag(name),)).fetchall():
+                people = blocks.people(db, blocks.holding(db, row[0])[0])
+                at = int(people.ids.searchsorted(row[0]))
+                if names.fold(people.names[at]) == names.key(name):
+                    return SpeakerRow(people.names[at], float(people.speech_seconds[at]), *row)
+        return None
 
     def get(self, name: str) -> SpeakerRow:
-        if speaker := self.find(name):
-            return speaker
-        raise names.unknown(name, (row[0] for row in self._rows("SELECT name FROM speakers")))
+        with self.transaction() as db:
+            if speaker := self.find(name):
+                return speaker
+            everyone = (name for first, _ in blocks.revisions(db) for name in blocks.people(db, first).names)
+            raise names.unknown(name, everyone)
 
-    def digests(self, speaker: int) -> set[bytes]:
-        return {row[0] for row in self._rows("SELECT digest FROM clips WHERE speaker = ?", speaker)}
+    def clips(self, speaker: SpeakerRow) -> list[ClipRow]:
+        with self.transaction() as db, self._sound(f"a clip of {speaker.name}"):
+            return clips.of(db, speaker.id)
 
-    def pieces(self, speaker: int, seconds: float = ENROLL_SECONDS) -> list[Piece]:
-        """At most `seconds` of a speaker's speech, from all over."""
-        with self.transaction():
-            index = self._rows("SELECT id, seconds FROM pieces WHERE speaker = ? ORDER BY id", speaker)
-            query = "SELECT seconds, speech, flac FROM pieces WHERE id = ?"
-            rows = [self._rows(query, id)[0] for id, _ in spread(index, lambda row: row[1], seconds)]
-        return [blobs.read_piece(blobs.StoredPiece(*row)) for row in rows]
+    def speech(
+        self, speaker: SpeakerRow, some: Sequence[ClipRow] | None = None, seconds: float = ENROLL_SECONDS
+    ) -> dict[int, Segment]:
+        """At most `seconds` from all over a speaker's clips, or `some` of them, under the ids of the segments."""
+        with self.transaction() as db:
+            index = clips.index(db, speaker.id, self.clips(speaker) if some is None else some)
+            stored = {id: clips.segment(db, id) for id, _ in spread(index, lambda row: row[1], seconds)}
+        with self._sound(f"the speech of {speaker.name}"):
+            return {id: blobs.read_segment(one) for id, one in stored.items()}
 
-    def voiceprints(self, speaker: int) -> Voiceprints:
-        rows = self._rows("SELECT band, checksum, traits, arrays FROM voiceprints WHERE speaker = ?", speaker)
-        return {band: blobs.read_voiceprint(*blob) for band, *blob in rows}
+    def voiceprint(self, speaker: SpeakerRow) -> Arrays:
+        with self.transaction() as db:
+            block = blocks.read(db, blocks.holding(db, speaker.id)[0])
+        return block.voiceprints[int(block.ids.searchsorted(speaker.id))]
 
-    def shards(self, size: int) -> list[tuple[int, int, int]]:
-        """For each run of `size` ids that has speakers: its first id, its last speaker's, and `revision_of` it."""
-        return self._rows(
-            "SELECT id / ?1 * ?1, max(id), sum(revision) FROM speakers GROUP BY 1 ORDER BY 1", size
-        )
-
-    def revision_of(self, first: int, last: int) -> int:
-        """A number that changes when the speakers with ids in a range do. Those of adjoining ranges add up."""
-        return (
-            self._rows("SELECT sum(revision) FROM speakers WHERE id BETWEEN ? AND ?", first, last)[0][0] or 0
-        )
-
-    def members(self, band: Band, first: int, last: int) -> list[Member]:
-        """The voiceprints with which to meet a probe of `band`, for the speakers with ids in a range."""
-        rows = self._rows(
-            """SELECT name, speech_seconds, v.band, checksum, traits, arrays FROM speakers AS s
-               JOIN voiceprints AS v ON v.speaker = s.id AND v.band = iif(? = 'wide', s.band, 'narrow')
-               WHERE s.id BETWEEN ? AND ? ORDER BY s.id""",
-            *(band, first, last),
-        )
-        return [
-            Member(name, seconds, used, blobs.read_voiceprint(*blob)) for name, seconds, used, *blob in rows
-        ]
-
-    def add(self, name: str, clips: Iterable[Clip], voiceprints: Voiceprints) -> SpeakerRow:
-        """Add clips to a speaker, who may be new, with the voiceprints of all their speech."""
-        with self.transaction(write=True) as db:
-            now = datetime.now(UTC).isoformat(timespec="seconds")
-            db.execute(
-                """INSERT INTO speakers (key, name, revision, speech_seconds, clips, band, speech_kept, enrolled_at)
-                   VALUES (?, ?, 0, 0, 0, 'narrow', TRUE, ?) ON CONFLICT (key) DO NOTHING""",
-                (names.key(name), names.clean(name), now),
-            )
-            speaker, keep = self.get(name).id, self.state().keep_speech
-            for clip in clips:
-                db.execute("INSERT INTO clips VALUES (?, ?)", (speaker, clip.digest))
-                db.executemany(
-                    "INSERT INTO pieces (speaker, seconds, speech, flac) VALUES (?, ?, ?, ?)",
-                    [(speaker, *piece) for piece in clip.pieces if keep],
-                )
-                db.execute(
-                    """UPDATE speakers SET speech_seconds = round(speech_seconds + ?, 2), clips = clips + 1,
-                       speech_kept = speech_kept AND ? WHERE id = ?""",
-                    (clip.speech_seconds, keep, speaker),
-                )
-            self.set_voiceprints(speaker, voiceprints)
+    def add(
+        self, name: str, new: Sequence[NewClip], voiceprint: Arrays, *, afresh: bool = False
+    ) -> SpeakerRow:
+        """Add clips to a speaker, who may be new, with the voiceprint of all their speech."""
+        with self.change() as db:
+            now, speaker = int(time.time()), self.find(name)
+            query = "INSERT INTO speakers VALUES (NULL, ?, 0, 0, 0, 1, ?)"
+            id = speaker.id if speaker else db.execute(query, (names.tag(name), now)).lastrowid or 0
+            if afresh:
+                clips.drop(db, id)
+            for number, clip in enumerate(new, speaker.last_clip + 1 if speaker else 1):
+                kept = clips.keep(db, id, clip.segments)
+                row = clip.source, [clip.digest], clip.speech_seconds, now, clip.voiceprint, kept, bool(kept)
+                clips.insert(db, id, ClipRow(number, *row))
+            person = Block.one(id, speaker.name if speaker else names.clean(name), self.tally(id), voiceprint)
+            if speaker:
+                blocks.replace(db, id, person)
+            else:
+                blocks.append(db, person)
             return self.get(name)
 
-    def set_voiceprints(self, speaker: int, voiceprints: Voiceprints) -> None:
-        with self.transaction(write=True) as db:
-            db.execute("DELETE FROM voiceprints WHERE speaker = ?", (speaker,))
-            db.executemany(
-                "INSERT INTO voiceprints (speaker, band, checksum, traits, arrays) VALUES (?, ?, ?, ?, ?)",
-                [(speaker, band, *blobs.write_voiceprint(one)) for band, one in voiceprints.items()],
+    def remove_clip(self, speaker: SpeakerRow, clip: ClipRow, voiceprint: Arrays) -> SpeakerRow:
+        """`voiceprint` is that of the speaker's other clips."""
+        with self.change() as db:
+            clips.drop(db, speaker.id, clip)
+            blocks.replace(
+                db, speaker.id, Block.one(speaker.id, speaker.name, self.tally(speaker.id), voiceprint)
             )
-            self._update(speaker, band="wide" if "wide" in voiceprints else "narrow")
+            return self.get(speaker.name)
 
-    def forget_speech(self, speaker: int) -> None:
-        """Drop a speaker's voice. The same transaction must go on to add another, or to remove them."""
-        with self.transaction(write=True) as db:
-            for table in ("clips", "pieces", "voiceprints"):
-                db.execute(f"DELETE FROM {table} WHERE speaker = ?", (speaker,))
-            self._update(speaker, speech_seconds=0, clips=0, speech_kept=True)
+    def tally(self, id: int) -> float:
+        """Bring a speaker's row into step with their clips, and return the seconds of speech in those."""
+        with self.change() as db:
+            query = """SELECT sum(speech_seconds), sum(length(digests)), max(id), min(speech_kept)
+                       FROM clips WHERE speaker = ?"""
+            seconds, digests, last, kept = db.execute(query, (id,)).fetchone()
+            db.execute(
+                """UPDATE speakers SET revision = ?, clips = ?, last_clip = max(last_clip, ?), speech_kept = ?
+                   WHERE id = ?""",
+                (new_revision(), digests // clips.DIGEST_BYTES, last, kept, id),
+            )
+            return round(float(seconds), 2)
 
-    def set_profile(self, name: str, fields: dict[str, Any]) -> SpeakerRow:
+    def set_profile(self, name: str, fields: Mapping[str, Any]) -> SpeakerRow:
         """Change any of `age`, `sex` and `avatar`."""
-        with self.transaction(write=True) as db:
-            speaker = self.get(name).id
+        with self.change() as db:
+            speaker = self.get(name)
             if "avatar" in fields:
-                db.execute("DELETE FROM avatars WHERE speaker = ?", (speaker,))
+                db.execute("DELETE FROM avatars WHERE speaker = ?", (speaker.id,))
             if fields.get("avatar"):
-                db.execute("INSERT INTO avatars (speaker, image) VALUES (?, ?)", (speaker, fields["avatar"]))
-            self._update(speaker, **{key: fields[key] for key in ("age", "sex") if key in fields})
+                db.execute(
+                    "INSERT INTO avatars (speaker, image) VALUES (?, ?)", (speaker.id, fields["avatar"])
+                )
+            row = speaker.id, fields.get("age", speaker.age), fields.get("sex", speaker.sex)
+            db.execute("REPLACE INTO profiles (speaker, age, sex) VALUES (?, ?, ?)", row)
             return self.get(name)
 
     def avatar(self, name: str) -> bytes | None:
-        rows = self._rows("SELECT image FROM avatars WHERE speaker = ?", self.get(name).id)
-        return rows[0][0] if rows else None
+        with self.transaction():
+            rows = self._rows("SELECT image FROM avatars WHERE speaker = ?", self.get(name).id)
+        with self._sound(f"the avatar of {name}"):
+            return blobs.read_png(rows[0][0]) if rows else None
 
     def rename(self, name: str, new_name: str) -> SpeakerRow:
-        with self.transaction(write=True):
+        with self.change() as db:
             speaker, other = self.get(name), self.find(new_name)
             if other and other.id != speaker.id:
                 raise ArgumentError(f"somebody named {other.name!r} is already enrolled")
-            self._update(speaker.id, key=names.key(new_name), name=names.clean(new_name))
+            person = Block.one(
+                speaker.id, names.clean(new_name), speaker.speech_seconds, self.voiceprint(speaker)
+            )
+            blocks.replace(db, speaker.id, person)
+            db.execute("UPDATE speakers SET tag = ? WHERE id = ?", (names.tag(new_name), speaker.id))
             return self.get(new_name)
 
     def remove(self, name: str) -> SpeakerRow:
-        with self.transaction(write=True) as db:
+        with self.change() as db:
             speaker = self.get(name)
-            self.forget_speech(speaker.id)
-            db.execute("DELETE FROM avatars WHERE speaker = ?", (speaker.id,))
-            # Writing the table anew wipes the copies that SQLite may have left of the name as it moved rows.
-            others = db.execute("SELECT * FROM speakers WHERE id != ?", (speaker.id,))
-            places, rows = ", ".join("?" * len(others.description)), others.fetchall()
-            db.execute("DELETE FROM speakers")
-            db.executemany(f"INSERT INTO speakers VALUES ({places})", rows)
-            db.execute("UPDATE state SET revision = ?", (_revision(),))
+            clips.drop(db, speaker.id)
+            blocks.replace(db, speaker.id, None)
+            for table, column in (("profiles", "speaker"), ("avatars", "speaker"), ("speakers", "id")):
+                db.execute(f"DELETE FROM {table} WHERE {column} = ?", (speaker.id,))
             return speaker
-
-    def _update(self, speaker: int, **columns: object) -> None:
-        """Change a speaker's row, so that every engine on the store notices."""
-        columns["revision"] = _revision()
-        with self.transaction(write=True) as db:
-            changes = ", ".join(f"{column} = :{column}" for column in columns)
-            db.execute(f"UPDATE speakers SET {changes} WHERE id = :id", columns | {"id": speaker})
-            db.execute("UPDATE state SET revision = ?", (_revision(),))

@@ -11,21 +11,19 @@ from itertools import islice
 
 import numpy as np
 
+from spkengine.arrays import Arrays
 from spkengine.errors import CalibrationError
+from spkengine.frontend.features import Features
+from spkengine.frontend.segments import Segment, excerpt, joined
 from spkengine.jobs import Mapper, Progress, tracked
-from spkengine.model.calibration import Calibration, terms
 from spkengine.model.file import Model
-from spkengine.model.normalization import normalize
-from spkengine.model.portable import PortableRecognizer
-from spkengine.model.recognizer import Recognizer
-from spkengine.model.scorer import Gallery, Probes, Scorer, Voiceprint
-from spkengine.pipeline.bands import BANDS, Band
-from spkengine.pipeline.listener import Speech
-from spkengine.pipeline.pieces import Piece, band_of
-from spkengine.plugin.registry import Registry
+from spkengine.model.speaker_model import Pack, Probes, Scorer, SpeakerModel
+from spkengine.results import CalibrationReport
+from spkengine.scoring.calibration import Calibration, terms
+from spkengine.stack import Stack
 from spkengine.training.augment import coloured_noise
 from spkengine.training.channels import Channel, microphone
-from spkengine.training.corpus import LEAST_SPEAKERS, Speakers, excerpt, joined, sources
+from spkengine.training.corpus import LEAST_SPEAKERS, Speakers, sources
 from spkengine.training.tail import Trials, fit_tail
 
 LEAST_SECONDS = 8
@@ -37,28 +35,30 @@ _ENROLMENTS = ((0, 5), (0, 30))
 _PROBES = ((5, 4), (9, 2), (11, 1), (0, 15))
 _AS_RECORDED, _ELSEWHERE, _ONE_NOISE = range(3)
 # The probes' condition, the enrolments', and how much such strangers count.
-_MEETINGS = (
+_PAIRINGS = (
     (_AS_RECORDED, _AS_RECORDED, 1),
     (_ONE_NOISE, _ONE_NOISE, 0.5),
     (_ONE_NOISE, _AS_RECORDED, 0.25),
     (_AS_RECORDED, _ONE_NOISE, 0.25),
 )
+# Each condition's enrolments and probes. Only the wrong-person check goes elsewhere.
+_SPANS = {
+    _AS_RECORDED: (_ENROLMENTS, _PROBES),
+    _ELSEWHERE: ((), _PROBES[:1]),
+    _ONE_NOISE: (_ENROLMENTS, _PROBES),
+}
 
 
 @dataclass(frozen=True)
-class _Heard:
-    """One person in one band and one condition. Probes are under their place in `_PROBES`."""
+class _Session:
+    """One person in one condition. Probes are under their place in `_PROBES`."""
 
-    voiceprints: list[Voiceprint]
-    probes: dict[int, Speech]
-
-
-_Person = dict[Band, list[_Heard]]
-"""By band, then by condition."""
+    voiceprints: list[Arrays]
+    probes: dict[int, Features]
 
 
 class _Tally:
-    """The trials of one band, as they come in group by group."""
+    """The trials of one subsystem, as they come in group by group."""
 
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
@@ -66,49 +66,30 @@ class _Tally:
         self.targets: list[Trials] = []
         self.speakers = self.pairs = 0
 
-    def add(self, people: Sequence[list[_Heard]], weight: float) -> None:
+    def add(self, people: Sequence[list[_Session]], weight: float) -> None:
         if len(people) < 2:
             return
         self.speakers += len(people)
         self.pairs += len(people) * (len(people) - 1) // 2
-        recorded = {heard for heard, _, _ in _MEETINGS}
-        probes = {
-            day: self._prepared(
-                [(n, probe) for n, one in enumerate(people) for probe in one[day].probes.values()]
-            )
-            for day in recorded
-        }
-        enrolled = {
-            day: self._packed([(n, made) for n, one in enumerate(people) for made in one[day].voiceprints])
-            for day in recorded
-        }
-        for heard, stored, share in _MEETINGS:
-            self.strangers.append(self._try(probes[heard], enrolled[stored], weight * share, same=False))
+        probes, enrolled = {}, {}
+        for day in (_AS_RECORDED, _ONE_NOISE):
+            sessions = list(enumerate(one[day] for one in people))
+            probes[day] = self._prepared([(n, probe) for n, one in sessions for probe in one.probes.values()])
+            enrolled[day] = self._packed([(n, made) for n, one in sessions for made in one.voiceprints])
+        for heard, stored, share in _PAIRINGS:
+            self.strangers.append(_try(probes[heard], enrolled[stored], weight * share, same=False))
         # Another day's microphone or noise, for the wrong-person check.
         later = [(n, one[day].probes[0]) for n, one in enumerate(people) for day in (_ELSEWHERE, _ONE_NOISE)]
         first = [(n, one[_AS_RECORDED].voiceprints[0]) for n, one in enumerate(people)]
-        self.targets.append(self._try(self._prepared(later), self._packed(first), weight, same=True))
+        self.targets.append(_try(self._prepared(later), self._packed(first), weight, same=True))
 
-    def _prepared(self, probes: list[tuple[int, Speech]]) -> tuple[Sequence[int], Probes]:
-        speaking, speech = zip(*probes, strict=True)
-        return speaking, self.scorer.prepare(speech)
+    def _prepared(self, probes: list[tuple[int, Features]]) -> tuple[Sequence[int], Probes]:
+        speaking, features = zip(*probes, strict=True)
+        return speaking, self.scorer.probes(features)
 
-    def _packed(self, enrolled: list[tuple[int, Voiceprint]]) -> tuple[Sequence[int], Gallery]:
+    def _packed(self, enrolled: list[tuple[int, Arrays]]) -> tuple[Sequence[int], Pack]:
         claimed, voiceprints = zip(*enrolled, strict=True)
-        return claimed, self.scorer.pack(voiceprints)
-
-    def _try(
-        self,
-        probes: tuple[Sequence[int], Probes],
-        enrolled: tuple[Sequence[int], Gallery],
-        weight: float,
-        same: bool,
-    ) -> Trials:
-        (speaking, prepared), (claimed, gallery) = probes, enrolled
-        rows, columns = np.nonzero(np.equal.outer(speaking, claimed) == same)
-        scores = normalize(self.scorer.raw(prepared, gallery), prepared.traits, gallery.traits)[rows, columns]
-        weights = np.full(len(rows), weight / len(rows))
-        return Trials(scores, np.column_stack(terms(prepared.traits[rows], gallery.traits[columns])), weights)
+        return claimed, self.scorer.pack(Stack.of(voiceprints))
 
     def fit(self) -> Calibration | None:
         if self.speakers < LEAST_SPEAKERS:
@@ -116,38 +97,54 @@ class _Tally:
         return fit_tail(Trials.join(self.strangers), Trials.join(self.targets), self.speakers, self.pairs)
 
 
+def _try(
+    probes: tuple[Sequence[int], Probes], enrolled: tuple[Sequence[int], Pack], weight: float, same: bool
+) -> Trials:
+    (speaking, prepared), (claimed, pack) = probes, enrolled
+    rows, columns = np.nonzero(np.equal.outer(speaking, claimed) == same)
+    scores, sides = (
+        prepared.normalized([pack])[0][rows, columns],
+        terms(prepared.side[rows], pack.side[columns]),
+    )
+    return Trials(scores, np.column_stack(sides), np.full(len(rows), weight / len(rows)))
+
+
 def calibrate(
-    model: Model,
-    speakers: Speakers,
-    registry: Registry,
-    *,
-    progress: Progress | None = None,
-    run: Mapper | None = None,
+    model: SpeakerModel, speakers: Speakers, *, progress: Progress | None = None, run: Mapper | None = None
 ) -> Model:
     """`model` with a calibration fitted to `speakers`, of whom it keeps nothing else.
 
-    If they were all recorded in the narrow band, the wide band keeps the calibration that it had.
+    A subsystem that accepts too few of them keeps the calibration that it had.
     """
     _require(len(speakers))
-    recognizer = PortableRecognizer(model, registry)
-    tallies = {band: _Tally(recognizer.scorer(band)) for band in BANDS}
+    tallies = {name: _Tally(scorer) for name, scorer in model.scorers.items()}
     groups = _groups(list(speakers))
     tasks = [(name, group) for group, (names, _) in enumerate(groups) for name in names]
-    hear = partial(_hear, recognizer, speakers, tasks)
-    heard = tracked(hear, range(len(tasks)), "Calibrating", progress, run or recognizer.mapper)
+    work = partial(_sessions, model, speakers, tasks)
+    heard = tracked(work, range(len(tasks)), "Calibrating", progress, run or model.mapper)
     for names, weight in groups:
         people = list(islice(heard, len(names)))
-        for band, tally in tallies.items():
-            tally.add([person[band] for person in people if band in person], weight)
+        for name, tally in tallies.items():
+            tally.add([person[name] for person in people if name in person], weight)
     next(heard, None)  # This lets the job end.
-    _require(tallies["narrow"].speakers)
+    _require(max(tally.speakers for tally in tallies.values()))
 
-    bands = {
-        band: replace(part, calibration=tallies[band].fit() or part.calibration)
-        for band, part in model.bands.items()
+    subsystems = {
+        name: replace(one, calibration=tallies[name].fit() or one.calibration)
+        for name, one in model.model.subsystems.items()
     }
-    counts = {band: {"speakers": tally.speakers, "pairs": tally.pairs} for band, tally in tallies.items()}
-    return replace(model, bands=bands, card=model.card | {"calibration": counts})
+    counts = {name: {"speakers": tally.speakers, "pairs": tally.pairs} for name, tally in tallies.items()}
+    return replace(model.model, subsystems=subsystems, card=model.model.card | {"calibration": counts})
+
+
+def report(model: Model) -> CalibrationReport:
+    return CalibrationReport(
+        backend=model.recipe.backend.name,
+        speakers=max(counts["speakers"] for counts in model.card["calibration"].values()),
+        lowest_false_accept_rate=max(
+            one.calibration.lowest_rate for one in model.subsystems.values() if one.calibration
+        ),
+    )
 
 
 def _require(speakers: int) -> None:
@@ -168,12 +165,13 @@ def _groups(names: Sequence[str]) -> list[tuple[list[str], float]]:
     return groups
 
 
-def _hear(
-    recognizer: Recognizer, speakers: Speakers, tasks: Sequence[tuple[str, int]], index: int
-) -> _Person:
+def _sessions(
+    model: SpeakerModel, speakers: Speakers, tasks: Sequence[tuple[str, int]], index: int
+) -> dict[str, list[_Session]]:
+    """One person's, by subsystem and then by condition."""
     name, group = tasks[index]
-    pieces = speakers[name]()
-    if not pieces or (whole := joined(pieces)).speech_seconds < LEAST_SECONDS:
+    segments = speakers[name]()
+    if not segments or (whole := joined(segments)).speech_seconds < LEAST_SECONDS:
         return {}
     whole = excerpt(whole, *_ENROLMENTS[-1])
     shared, own = np.random.default_rng([0, group]), np.random.default_rng([1, index])
@@ -185,22 +183,25 @@ def _hear(
     }
     played = {day: channel.play(own, whole) for day, channel in channels.items()}
 
-    person: _Person = {}
-    bands: Sequence[Band] = list(BANDS) if band_of(pieces) == "wide" else ["narrow"]
-    for band in bands:
-        heard = [_describe(recognizer, piece, band, day) for day, piece in played.items()]
-        if all((one.voiceprints or day == _ELSEWHERE) and 0 in one.probes for day, one in enumerate(heard)):
-            person[band] = heard
+    person = {}
+    for name, scorer in model.scorers.items():
+        if scorer.accepts(segments):
+            sessions = [_session(scorer, segment, *_SPANS[day]) for day, segment in played.items()]
+            if all(
+                0 in one.probes and (one.voiceprints or not _SPANS[day][0])
+                for day, one in enumerate(sessions)
+            ):
+                person[name] = sessions
     return person
 
 
-def _describe(recognizer: Recognizer, piece: Piece, band: Band, day: int) -> _Heard:
-    def parts(spans: Sequence[tuple[float, float]]) -> dict[int, Speech]:
-        excerpts = {place: excerpt(piece, *span) for place, span in enumerate(spans)}
-        long_enough = {place: part for place, part in excerpts.items() if part.speech_seconds >= 1}
-        heard = {place: recognizer.listener.speech([part], band) for place, part in long_enough.items()}
-        return {place: speech for place, speech in heard.items() if speech.utterances}
+def _session(
+    scorer: Scorer, segment: Segment, enrolments: Sequence[tuple[int, int]], probes: Sequence[tuple[int, int]]
+) -> _Session:
+    def parts(spans: Sequence[tuple[int, int]]) -> dict[int, Segment]:
+        excerpts = {place: excerpt(segment, *span) for place, span in enumerate(spans)}
+        return {place: part for place, part in excerpts.items() if part.speech_seconds >= 1}
 
-    if day == _ELSEWHERE:  # Only the wrong-person check goes there.
-        return _Heard([], parts(_PROBES[:1]))
-    return _Heard(list(map(recognizer.scorer(band).enroll, parts(_ENROLMENTS).values())), parts(_PROBES))
+    voiceprints = filter(None, (scorer.enroll([part]) for part in parts(enrolments).values()))
+    features = {place: scorer.extractor.features([part]) for place, part in parts(probes).items()}
+    return _Session(list(voiceprints), {place: one for place, one in features.items() if one.utterances})

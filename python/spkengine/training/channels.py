@@ -8,7 +8,7 @@ import numpy as np
 
 from spkengine import audio
 from spkengine.arrays import SAMPLE_RATE, Samples
-from spkengine.pipeline.pieces import Piece
+from spkengine.frontend.segments import Segment
 from spkengine.training import augment
 from spkengine.training.augment import Rng
 
@@ -25,16 +25,16 @@ class Channel:
     snr_db: float = 0
     bit_rate: int | None = None
 
-    def play(self, rng: Rng, piece: Piece) -> Piece:
+    def play(self, rng: Rng, segment: Segment) -> Segment:
         """The speech stays marked where it was."""
-        samples = piece.samples
+        samples = segment.samples
         if self.impulse is not None:
             samples = augment.convolve(samples, self.impulse)
         if self.noise is not None:
             samples = augment.mix(samples, augment.excerpt(rng, self.noise, len(samples)), self.snr_db)
         if self.bit_rate:
             samples = through_opus(samples, self.bit_rate)
-        return Piece(samples, piece.speech)
+        return Segment(samples, segment.speech)
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
-from spkengine.arrays import TICK, TICKS_PER_SECOND
 from spkengine.audio import blocks, speaker_folders
 from spkengine.config import StrPath
-from spkengine.pipeline.listener import Listener
-from spkengine.pipeline.pieces import LONGEST_PIECE, Piece, opening
+from spkengine.frontend.segments import Segment, opening
+from spkengine.model.speaker_model import SpeakerModel
 
 T = TypeVar("T")
 
-Speakers = Mapping[str, Callable[[], list[Piece]]]
+Speakers = Mapping[str, Callable[[], list[Segment]]]
 """For each name, what reads that person's speech. Nothing is held until it is called."""
 
 LEAST_SPEAKERS = 8
@@ -27,22 +24,22 @@ _LEAST_SECONDS_PER_FILE = 10
 _HELD_OUT_SHARE = 0.25
 
 
-def folder_speakers(folder: StrPath, listener: Listener) -> Speakers:
+def folder_speakers(folder: StrPath, model: SpeakerModel) -> Speakers:
     """Up to a minute of each sub-folder's speech, from several of its files if there are several."""
-    return {name: partial(_listen, listener, files) for name, files in speaker_folders(folder).items()}
+    return {name: partial(_read, model, files) for name, files in speaker_folders(folder).items()}
 
 
-def _listen(listener: Listener, files: Sequence[Path]) -> list[Piece]:
-    kept: list[Piece] = []
+def _read(model: SpeakerModel, files: Sequence[Path]) -> list[Segment]:
+    kept: list[Segment] = []
     share = max(SECONDS_PER_SPEAKER / len(files), _LEAST_SECONDS_PER_FILE)
     for file in _interleaved(files):
-        room = min(share, SECONDS_PER_SPEAKER - sum(piece.seconds for piece in kept))
+        room = min(share, SECONDS_PER_SPEAKER - sum(segment.seconds for segment in kept))
         if room < 1:
             break
-        heard: list[Piece] = []
-        for piece in listener.pieces(blocks(file)):
-            heard.append(piece)
-            if sum(piece.seconds for piece in heard) >= room:
+        heard: list[Segment] = []
+        for segment in model.extractor.segments(blocks(file)):
+            heard.append(segment)
+            if sum(segment.seconds for segment in heard) >= room:
                 break
         kept += opening(heard, room)
     return kept
@@ -88,20 +85,3 @@ def split(speakers: Speakers, held_out: int) -> tuple[Speakers, Speakers]:
         chosen = evenly(list(speakers), count)
     apart = {name: speakers[name] for name in sorted(chosen)}
     return {name: read for name, read in speakers.items() if name not in apart}, apart
-
-
-def joined(pieces: Sequence[Piece]) -> Piece:
-    """All `pieces` end to end, to take excerpts from. It may be longer than a plugin is given."""
-    samples = np.concatenate([piece.samples[: len(piece.speech) * TICK] for piece in pieces])
-    return Piece(samples, np.concatenate([piece.speech for piece in pieces]))
-
-
-def excerpt(piece: Piece, start: float, seconds: float) -> Piece:
-    """At most `seconds` of net speech with its pauses, after the first `start` seconds of it."""
-    spoken = np.flatnonzero(piece.speech)[round(start * TICKS_PER_SECOND) :][
-        : round(seconds * TICKS_PER_SECOND)
-    ]
-    first, last = (
-        (spoken[0], min(spoken[-1] + 1, spoken[0] + LONGEST_PIECE // TICK)) if len(spoken) else (0, 0)
-    )
-    return Piece(piece.samples[first * TICK : last * TICK], piece.speech[first:last])

@@ -11,15 +11,14 @@ import numpy as np
 
 from spkengine.arrays import TICK, Frames
 from spkengine.errors import ModelError
+from spkengine.frontend.segments import Segment, excerpt, joined
 from spkengine.jobs import Mapper, Progress, parallel, tracked
-from spkengine.pipeline.bands import BANDS, Band
-from spkengine.pipeline.listener import Listener
-from spkengine.pipeline.pieces import Piece
+from spkengine.model.speaker_model import Scorer, SpeakerModel
 from spkengine.plugin import TrainingSpeaker
 from spkengine.plugin.batches import batches
 from spkengine.training import augment
 from spkengine.training.channels import Surroundings
-from spkengine.training.corpus import Speakers, evenly, excerpt, joined
+from spkengine.training.corpus import Speakers, evenly
 
 R = TypeVar("R")
 
@@ -50,25 +49,25 @@ class _Voice:
         return TrainingSpeaker(self.name, [[next(utterances) for _ in session] for session in self.sessions])
 
 
-_Written = tuple[float, dict[Band, list[_Voice]]]
+_Written = tuple[float, dict[str, list[_Voice]]]
 """A person's net speech before it was copied, or 0 if it is too little, and their voices."""
 
 
 class Spool:
-    """Has `run` write each person's frames into `folder`, for both bands at once, when a backend first asks."""
+    """Has `run` write each person's frames into `folder`, for all subsystems at once, when a backend first asks."""
 
     def __init__(
         self,
         speakers: Speakers,
-        listener: Listener,
+        model: SpeakerModel,
         surroundings: Surroundings,
         copies: int,
         folder: Path,
         run: Mapper = parallel,
     ) -> None:
         speeds = [SPEEDS[copy % len(SPEEDS)] for copy in range(copies)]
-        self._writer = _Writer(list(speakers.items()), listener, surroundings, speeds, folder)
-        self._voices: dict[int, dict[Band, list[_Voice]]] = {}
+        self._writer = _Writer(list(speakers.items()), model, surroundings, speeds, folder)
+        self._voices: dict[int, dict[str, list[_Voice]]] = {}
         self.run = run
         self.seconds: dict[int, float] = {}
         """The net speech, before it was copied, of each person who has been read and has enough."""
@@ -84,55 +83,57 @@ class Spool:
                 self._voices[person] = voices
                 if seconds:
                     self.seconds[person] = seconds
-        if not (count := sum(len(self._voices[person]["wide"]) for person in people)):
+        if not (count := sum(max(map(len, self._voices[person].values())) for person in people)):
             raise ModelError(f"no training speaker has the {_LEAST_SECONDS} s of speech that each needs")
         return count
 
-    def voices(self, band: Band, people: Sequence[int]) -> list[_Voice]:
-        return [voice for person in people for voice in self._voices[person][band]]
+    def voices(self, subsystem: str, people: Sequence[int]) -> list[_Voice]:
+        return [voice for person in people for voice in self._voices[person][subsystem]]
 
 
 @dataclass(frozen=True)
 class _Writer:
     """The same person always gives the same files, so one whose worker was lost is simply written again."""
 
-    speakers: Sequence[tuple[str, Callable[[], list[Piece]]]]
-    listener: Listener
+    speakers: Sequence[tuple[str, Callable[[], list[Segment]]]]
+    model: SpeakerModel
     surroundings: Surroundings
     speeds: Sequence[float]
     folder: Path
 
     def __call__(self, person: int) -> _Written:
         name, read = self.speakers[person]
-        rng, pieces = np.random.default_rng(person), read()
-        voices: dict[Band, list[_Voice]] = {band: [] for band in BANDS}
-        if not pieces or (whole := joined(pieces)).speech_seconds < _LEAST_SECONDS:
+        rng, segments = np.random.default_rng(person), read()
+        voices: dict[str, list[_Voice]] = {subsystem: [] for subsystem in self.model.scorers}
+        if not segments or (whole := joined(segments)).speech_seconds < _LEAST_SECONDS:
             return 0, voices
-        sessions: dict[float, list[list[Piece]]] = {1: [pieces]}
+        sessions: dict[float, list[list[Segment]]] = {1: [segments]}
         for speed in self.speeds:
-            for piece in _excerpts(whole, speed):
+            for segment in _excerpts(whole, speed):
                 own = sessions.setdefault(speed, [])
                 degraded = own and rng.random() < _DEGRADED_SHARE
-                own.append([self.surroundings.any_channel(rng).play(rng, piece) if degraded else piece])
+                own.append([self.surroundings.any_channel(rng).play(rng, segment) if degraded else segment])
 
-        for band in BANDS:
+        for subsystem, scorer in self.model.scorers.items():
             frames: list[Frames] = []
-            file = self.folder / f"{person}-{band}.npy"
+            file = self.folder / f"{person}-{subsystem}.npy"
             for speed, own in sessions.items():
-                heard = [self._hear(rng, one, band, changed=index > 0) for index, one in enumerate(own)]
+                heard = [self._features(rng, one, scorer, changed=index > 0) for index, one in enumerate(own)]
                 if heard := [utterances for utterances in heard if utterances]:
                     label = name if speed == 1 else f"{name} at speed {speed}"
                     lengths = [[len(one) for one in session] for session in heard]
-                    voices[band].append(_Voice(label, str(file), sum(map(len, frames)), lengths))
+                    voices[subsystem].append(_Voice(label, str(file), sum(map(len, frames)), lengths))
                     frames += [one for session in heard for one in session]
             if frames:
                 self._save(file, np.concatenate(frames))
         return whole.speech_seconds, voices
 
-    def _hear(self, rng: augment.Rng, pieces: list[Piece], band: Band, *, changed: bool) -> Sequence[Frames]:
-        if changed and band == "narrow" and rng.random() < _TELEPHONE_SHARE:
-            pieces = [Piece(augment.telephone(piece.samples), piece.speech) for piece in pieces]
-        return self.listener.speech(pieces, band).utterances
+    def _features(
+        self, rng: augment.Rng, segments: list[Segment], scorer: Scorer, *, changed: bool
+    ) -> Sequence[Frames]:
+        if changed and scorer.telephone and rng.random() < _TELEPHONE_SHARE:
+            segments = [Segment(augment.telephone(segment.samples), segment.speech) for segment in segments]
+        return scorer.extractor.features(segments).utterances
 
     def _save(self, path: Path, frames: Frames) -> None:
         try:
@@ -146,25 +147,25 @@ class _Writer:
             ) from None
 
 
-def _excerpts(whole: Piece, speed: float) -> Iterator[Piece]:
+def _excerpts(whole: Segment, speed: float) -> Iterator[Segment]:
     """The opening of `whole` at `speed`, in parts of about one session each."""
     seconds = min(whole.speech_seconds, _COPIED_SECONDS)
     count = round(seconds / speed / _SESSION_SECONDS)
     for index in range(count):
-        piece = excerpt(whole, index * seconds / count, seconds / count)
+        segment = excerpt(whole, index * seconds / count, seconds / count)
         if speed != 1:
-            samples = augment.change_speed(piece.samples, speed)
+            samples = augment.change_speed(segment.samples, speed)
             ticks = (np.arange(len(samples) // TICK) * speed).astype(np.intp)
-            piece = excerpt(Piece(samples, piece.speech.take(ticks, mode="clip")), 0, seconds)
-        yield piece
+            segment = excerpt(Segment(samples, segment.speech.take(ticks, mode="clip")), 0, seconds)
+        yield segment
 
 
 @dataclass
 class SpooledSet:
-    """One band of a spool, as a `TrainingSet`."""
+    """One subsystem of a spool, as a `TrainingSet`."""
 
     spool: Spool
-    band: Band
+    subsystem: str
     progress: Progress | None
     passes: int = 0
 
@@ -193,7 +194,7 @@ class SpooledSet:
     def _begin_pass(self, people: Sequence[int]) -> tuple[list[_Voice], str]:
         self.spool.write(people, self.progress)
         self.passes += 1
-        return self.spool.voices(self.band, people), f"Training the {self.band} band, pass {self.passes}"
+        return self.spool.voices(self.subsystem, people), f"Training ({self.subsystem}), pass {self.passes}"
 
 
 def _on_batch(work: Callable[[Sequence[TrainingSpeaker]], R], voices: Sequence[_Voice]) -> R:

@@ -9,7 +9,7 @@ import numpy as np
 
 from spkengine.arrays import Scores
 from spkengine.errors import CalibrationError
-from spkengine.model.calibration import TAIL_RATE, Calibration, threshold_for
+from spkengine.scoring.calibration import TAIL_RATE, Calibration, threshold_for
 
 AIM = 0.8
 """Thresholds aim at this share of the rate asked, as folders do not say which strangers are of one sex."""

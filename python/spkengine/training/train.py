@@ -13,15 +13,14 @@ from spkengine.arrays import Arrays
 from spkengine.cluster import Cluster, workers
 from spkengine.config import Config, Options, StrPath, validate
 from spkengine.errors import ModelError
+from spkengine.frontend.segments import Segment, excerpt, joined
 from spkengine.jobs import Mapper, Progress, tracked
-from spkengine.model.choose import choose_recipe
-from spkengine.model.file import BandModel, Model
-from spkengine.model.portable import PortableListener, PortableRecognizer
-from spkengine.model.recognizer import Recognizer
-from spkengine.pipeline.bands import BANDS, Band
-from spkengine.pipeline.pieces import Piece
+from spkengine.model.choose import blank_model, choose_recipe, speaker_model
+from spkengine.model.file import Model, Subsystem
+from spkengine.model.speaker_model import SpeakerModel
 from spkengine.plugin import Plugin, checked
 from spkengine.plugin.registry import Registry
+from spkengine.stack import Stack
 from spkengine.training.augment import Rng, coloured_noise, load_folder, telephone
 from spkengine.training.calibrate import calibrate
 from spkengine.training.channels import Channel, Surroundings, far_microphone, microphone
@@ -29,9 +28,7 @@ from spkengine.training.corpus import (
     LEAST_SPEAKERS,
     Speakers,
     evenly,
-    excerpt,
     folder_speakers,
-    joined,
     split,
 )
 from spkengine.training.spool import Spool, SpooledSet
@@ -79,8 +76,8 @@ def train(
     effort = validate(Effort, {key: value for key, value in counts.items() if value is not None}, "training")
     registry = Registry(plugins)
     recipe = choose_recipe(Config.load(config, backend=backend, options=options, **settings), registry)
-    listener = PortableListener.of(recipe, registry)
-    everyone = folder_speakers(folder if client is None else Path(folder).absolute(), listener)
+    blank = speaker_model(blank_model(recipe, registry), registry)
+    everyone = folder_speakers(folder if client is None else Path(folder).absolute(), blank)
     if len(everyone) < 2 * LEAST_SPEAKERS:
         raise ModelError(
             f"training needs {2 * LEAST_SPEAKERS} speakers, and hundreds to do well, but {folder} has "
@@ -93,15 +90,15 @@ def train(
 
     with workers(client, recipe.mapper(registry)) as run:
         with _scratch_folder(scratch) as frames:
-            spool = Spool(speakers, listener, surroundings, effort.copies, Path(frames), run)
-            bands = {
-                band: BandModel(
-                    checked.train(recipe.create_backend(registry), SpooledSet(spool, band, progress))
+            spool = Spool(speakers, blank, surroundings, effort.copies, Path(frames), run)
+            subsystems = {
+                name: Subsystem(
+                    checked.train(recipe.create_backend(registry), SpooledSet(spool, name, progress))
                 )
-                for band in BANDS
+                for name in blank.scorers
             }
-        recognizer = PortableRecognizer(Model(recipe, bands), registry)
-        cohort = _cohort(recognizer, speakers, surroundings, effort.cohort_size, progress, run)
+        trained = speaker_model(Model(recipe, subsystems), registry)
+        cohort = _cohort(trained, speakers, surroundings, effort.cohort_size, progress, run)
         card = {
             "training_speakers": len(spool.seconds),
             "training_hours": round(sum(spool.seconds.values()) / 3600, 2),
@@ -110,8 +107,13 @@ def train(
             "impulses": len(surroundings.impulses),
             "cohort_size": len(cohort),
         }
-        bands = {band: replace(part, cohort=[one[band] for one in cohort]) for band, part in bands.items()}
-        return calibrate(Model(recipe, bands, card), held_out, registry, progress=progress, run=run)
+        subsystems = {
+            name: replace(part, cohort=Stack.of([one[name] for one in cohort]))
+            for name, part in subsystems.items()
+        }
+        return calibrate(
+            speaker_model(Model(recipe, subsystems, card), registry), held_out, progress=progress, run=run
+        )
 
 
 def _scratch_folder(parent: StrPath | None) -> tempfile.TemporaryDirectory[str]:
@@ -122,38 +124,39 @@ def _scratch_folder(parent: StrPath | None) -> tempfile.TemporaryDirectory[str]:
         raise ModelError(f"cannot make a folder for frames in {parent}: {error.strerror}") from None
 
 
-def held_out_speakers(
-    folder: StrPath, model: Model, registry: Registry, count: int | None = None
-) -> Speakers:
+def held_out_speakers(folder: StrPath, model: SpeakerModel, count: int | None = None) -> Speakers:
     """Those whom `train` keeps apart in `folder`, given `count` as its `calibration_speakers`."""
-    everyone = folder_speakers(folder, model.recipe.create_listener(registry))
+    everyone = folder_speakers(folder, model)
     return split(everyone, count or Effort().calibration_speakers)[1]
 
 
 def _cohort(
-    recognizer: Recognizer,
+    model: SpeakerModel,
     speakers: Speakers,
     surroundings: Surroundings,
     size: int,
     progress: Progress | None,
     run: Mapper,
-) -> list[dict[Band, Arrays]]:
+) -> list[dict[str, Arrays]]:
     """Most are degraded, so that a probe in noise or in a room finds others there to be measured against."""
     readers = evenly(list(speakers.values()), size)
 
-    def enroll(index: int) -> dict[Band, Arrays] | None:
-        pieces = readers[index]()
-        if not pieces or (whole := joined(pieces)).speech_seconds < _LEAST_COHORT_SECONDS:
+    def enroll(index: int) -> dict[str, Arrays] | None:
+        segments = readers[index]()
+        if not segments or (whole := joined(segments)).speech_seconds < _LEAST_COHORT_SECONDS:
             return None
-        piece, rng = excerpt(whole, 0, _COHORT_SECONDS), np.random.default_rng([2, index])
-        piece = _cohort_channel(index, rng, surroundings, len(piece.samples)).play(rng, piece)
+        segment, rng = excerpt(whole, 0, _COHORT_SECONDS), np.random.default_rng([2, index])
+        segment = _cohort_channel(index, rng, surroundings, len(segment.samples)).play(rng, segment)
         # Likewise for telephone lines, which would make all who use one sound alike.
-        called = Piece(telephone(piece.samples), piece.speech) if index % 7 in (2, 5) else piece
-        pieces_of: dict[Band, Piece] = {"wide": piece, "narrow": called}
-        heard = {band: recognizer.listener.speech([one], band) for band, one in pieces_of.items()}
-        if not all(speech.utterances for speech in heard.values()):
-            return None
-        return {band: recognizer.scorer(band).enroll(speech).arrays for band, speech in heard.items()}
+        called = Segment(telephone(segment.samples), segment.speech) if index % 7 in (2, 5) else segment
+        made = {}
+        for name, scorer in model.scorers.items():
+            if not (
+                utterances := scorer.extractor.features([called if scorer.telephone else segment]).utterances
+            ):
+                return None
+            made[name] = checked.enroll(scorer.backend, utterances)
+        return made
 
     cohort = [
         one for one in tracked(enroll, range(len(readers)), "Enrolling the cohort", progress, run) if one

@@ -8,8 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from spkengine import kernels
-from spkengine.plugin import Arrays, Choice, Frames, FrontEnd, Options, TrainingSet, VectorBackend
-from spkengine.plugin.vectors import unit
+from spkengine.plugin import Arrays, Choice, Frames, FrontEnd, Options, TrainingSet, VectorBackend, unit
 from spkengine_jfa.em import fit_diagonal, fit_subspaces
 from spkengine_jfa.factors import Floats, Sessions, Subspaces, speaker_factors
 

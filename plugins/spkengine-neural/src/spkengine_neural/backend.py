@@ -19,9 +19,10 @@ from spkengine.plugin import (
     Options,
     Samples,
     VectorBackend,
+    Vectors,
     parallel,
+    unit,
 )
-from spkengine.plugin.vectors import Vectors, unit
 from spkengine_neural import weights
 from spkengine_neural.network import Network, network
 

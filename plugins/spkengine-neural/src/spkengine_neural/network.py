@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from spkengine.errors import ModelError
-from spkengine.plugin import Frames
+from spkengine.plugin import Frames, ModelError
 
 _LEAST_FRAMES = 50  # Strided networks leave too few frames to pool from less.
 

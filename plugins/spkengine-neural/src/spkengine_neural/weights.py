@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from spkengine.errors import ModelError
+from spkengine.plugin import ModelError
 
 
 class HubFile(NamedTuple):

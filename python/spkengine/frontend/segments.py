@@ -1,4 +1,4 @@
-"""Recordings of any length, as pieces of bounded size."""
+"""Recordings of any length, as segments of bounded size."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,18 +11,23 @@ from spkengine import kernels
 from spkengine.arrays import SAMPLE_RATE, TICK, TICKS_PER_SECOND, Mask, Samples
 from spkengine.audio import quality
 from spkengine.jobs import checkpoint
-from spkengine.pipeline.bands import Band
 from spkengine.plugin.masks import widen
 
 T = TypeVar("T")
 
-LONGEST_PIECE = 40 * SAMPLE_RATE
+LEAST_SECONDS = 0.2
+"""Less speech than this is never scored or enrolled."""
+
+PROBE_SECONDS, ENROLL_SECONDS = 60, 300
+"""The most audio that one score, and one voiceprint, is made from. Of more, segments are taken from all over."""
+
+LONGEST_SEGMENT = 40 * SAMPLE_RATE
 _CUT_FROM, _CUT_TO = 20 * SAMPLE_RATE, 30 * SAMPLE_RATE
 _MARGIN_TICKS = TICKS_PER_SECOND // 2
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class Segment:
     """At most 40 s of speech with the edges of its pauses, at 16 kHz and with its peak at 1."""
 
     samples: Samples
@@ -57,35 +62,52 @@ class Piece:
         return quality.snr_db(self.samples, self.speech)
 
 
-def speech_seconds(pieces: Iterable[Piece]) -> float:
-    return round(sum(piece.speech_seconds for piece in pieces), 2)
+def speech_seconds(segments: Iterable[Segment]) -> float:
+    return round(sum(segment.speech_seconds for segment in segments), 2)
 
 
-def mean_over(pieces: Sequence[Piece], measure: Callable[[Piece], float]) -> float:
-    """The mean of `measure`, with each piece counting by its speech."""
-    return sum(measure(piece) * piece.speech_seconds for piece in pieces) / (speech_seconds(pieces) or 1)
+def mean_over(segments: Sequence[Segment], measure: Callable[[Segment], float]) -> float:
+    """The mean of `measure`, with each segment counting by its speech."""
+    return sum(measure(segment) * segment.speech_seconds for segment in segments) / (
+        speech_seconds(segments) or 1
+    )
 
 
-def band_of(pieces: Sequence[Piece]) -> Band:
-    return "narrow" if mean_over(pieces, lambda piece: piece.narrowband) > 0.5 else "wide"
+def is_narrowband(segments: Sequence[Segment]) -> bool:
+    return mean_over(segments, lambda segment: segment.narrowband) > 0.5
 
 
-def split(pieces: Sequence[Piece], seconds: float) -> tuple[list[Piece], list[Piece]]:
-    """The first `seconds` of speech in `pieces`, and the rest."""
+def split(segments: Sequence[Segment], seconds: float) -> tuple[list[Segment], list[Segment]]:
+    """The first `seconds` of speech in `segments`, and the rest."""
     ticks = round(seconds * TICKS_PER_SECOND)
-    for index, piece in enumerate(pieces):
-        spoken = np.flatnonzero(piece.speech)
+    for index, segment in enumerate(segments):
+        spoken = np.flatnonzero(segment.speech)
         if len(spoken) > ticks:
             end = int(spoken[ticks]) if ticks else 0
-            head = [Piece(piece.samples[: end * TICK], piece.speech[:end])] if ticks else []
-            tail = Piece(piece.samples[end * TICK :], piece.speech[end:])
-            return [*pieces[:index], *head], [tail, *pieces[index + 1 :]]
+            head = [Segment(segment.samples[: end * TICK], segment.speech[:end])] if ticks else []
+            tail = Segment(segment.samples[end * TICK :], segment.speech[end:])
+            return [*segments[:index], *head], [tail, *segments[index + 1 :]]
         ticks -= len(spoken)
-    return list(pieces), []
+    return list(segments), []
 
 
-def opening(pieces: Sequence[Piece], seconds: float) -> list[Piece]:
-    return split(pieces, seconds)[0]
+def opening(segments: Sequence[Segment], seconds: float) -> list[Segment]:
+    return split(segments, seconds)[0]
+
+
+def joined(segments: Sequence[Segment]) -> Segment:
+    """All `segments` end to end, to take excerpts from. It may be longer than a plugin is given."""
+    samples = np.concatenate([segment.samples[: len(segment.speech) * TICK] for segment in segments])
+    return Segment(samples, np.concatenate([segment.speech for segment in segments]))
+
+
+def excerpt(segment: Segment, start: float, seconds: float) -> Segment:
+    """At most `seconds` of net speech with its pauses, after the first `start` seconds of it."""
+    skipped, count = round(start * TICKS_PER_SECOND), round(seconds * TICKS_PER_SECOND)
+    spoken = np.flatnonzero(segment.speech)[skipped : skipped + count]
+    first = spoken[0] if len(spoken) else 0
+    last = min(spoken[-1] + 1, first + LONGEST_SEGMENT // TICK) if len(spoken) else 0
+    return Segment(segment.samples[first * TICK : last * TICK], segment.speech[first:last])
 
 
 def cut(blocks: Iterable[Samples]) -> Iterator[Samples]:
@@ -96,7 +118,7 @@ def cut(blocks: Iterable[Samples]) -> Iterator[Samples]:
         checkpoint()
         held.append(block)
         length += len(block)
-        while length > LONGEST_PIECE:
+        while length > LONGEST_SEGMENT:
             joined = np.concatenate(held)
             end = _CUT_FROM + TICK * (
                 5 + int(quality.tick_power(joined[_CUT_FROM:_CUT_TO], ticks=10).argmin())
@@ -111,6 +133,10 @@ def _centred(samples: Samples) -> Samples:
     """In place, since fresh memory costs more than the sum."""
     samples -= np.float32(kernels.peak_and_mean(samples)[1])
     return samples
+
+
+def bounded(segments: Iterable[Segment], seconds: float = ENROLL_SECONDS) -> list[Segment]:
+    return spread(segments, lambda segment: segment.seconds, seconds)
 
 
 def spread(items: Iterable[T], seconds: Callable[[T], float], limit: float) -> list[T]:

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spkengine.arrays import Scores
-from spkengine.model.lineup import Lineup
+from spkengine.model.speaker_model import SpeakerModel
+from spkengine.scoring.gallery import Gallery
+from spkengine.scoring.policy import Policy
 
 LONGEST_PAUSE = 120
 """In ticks. A longer pause ends a turn, and is nobody's."""
@@ -20,23 +23,30 @@ _LEVEL_SHARE = 0.52
 
 
 @dataclass(frozen=True)
-class Cast:
-    """A lineup, who of it has enough enrolled to be named, and the score that a name takes; none in a closed set."""
+class Naming:
+    """A gallery, who of it has enough enrolled to be named, and the score that a name takes; none in a closed set."""
 
-    lineup: Lineup
+    model: SpeakerModel
+    gallery: Gallery
     ready: NDArray[np.intp]
     threshold: float | None
 
+    @classmethod
+    def of(cls, policy: Policy, model: SpeakerModel, gallery: Gallery) -> Self:
+        ready = np.flatnonzero(gallery.speech_seconds >= policy.min_enrolled_seconds)
+        threshold = policy.threshold_among(len(gallery), model.calibration) if len(ready) else None
+        return cls(model, gallery, ready, threshold)
+
     def name(self, state: int) -> str | None:
         """A state is a place in `ready`, or any other number for somebody unknown."""
-        return self.lineup.names[self.ready[state]] if 0 <= state < len(self.ready) else None
+        return self.gallery.names[self.ready[state]] if 0 <= state < len(self.ready) else None
 
     def evidence(self, scores: Scores, slack: float = 0) -> Scores:
         """From (windows, ready) to (windows, states): somebody unknown scores `slack` below the threshold.
 
         A calibrated scale is taken as it is. Any other is measured in its spread over the states.
         """
-        calibrated = self.lineup.lowest_rate is not None
+        calibrated = self.model.calibration is not None
         if self.threshold is not None:
             unknown = np.full((len(scores), 1), self.threshold - slack * calibrated)
             scores = np.hstack([scores, unknown])
@@ -48,7 +58,7 @@ class Cast:
 
         Somebody who mostly scores 6 here does not score 2.5, though a stranger who resembles them may.
         """
-        if self.threshold is None or self.lineup.lowest_rate is None:
+        if self.threshold is None or self.model.calibration is None:
             return evidence
         stricter, unknown = evidence.copy(), evidence[:, -1].max()
         for state, level in levels.items():

@@ -8,10 +8,9 @@ import numpy as np
 
 from spkengine.arrays import TICK, TICKS_PER_SECOND, Scores
 from spkengine.audio import Audio
-from spkengine.conversation.cast import LONGEST_PAUSE, Cast
-from spkengine.conversation.rolling import STEP, Rolling
-from spkengine.pipeline.bands import Band
-from spkengine.pipeline.pieces import Piece
+from spkengine.diarization.naming import LONGEST_PAUSE, Naming
+from spkengine.diarization.rolling import STEP, Rolling
+from spkengine.frontend.segments import LEAST_SECONDS, Segment
 from spkengine.results import Turn
 
 WINDOW = 120
@@ -20,7 +19,6 @@ WINDOW = 120
 _FIRST_LOOK = 60  # Ticks of speech before a turn's first decision.
 _SWITCH_COST = 1.0  # How far another's scores must add up above the speaker's, for a change.
 _SLACK = 0.4  # So short a window scores lower than a turn, which is what the threshold is for.
-_BAND_MEMORY = 0.95
 
 
 @dataclass
@@ -56,17 +54,16 @@ class _Open:
 class Conversation:
     """Feed it chunks of any size. The result does not depend on how the audio was cut into them."""
 
-    def __init__(self, cast: Callable[[Band], Cast], channel: int | None = None) -> None:
+    def __init__(self, naming: Callable[[], Naming], channel: int | None = None) -> None:
         """Use `Engine.listen`."""
-        self._cast = cast
-        self._rolling = Rolling(cast("wide").lineup.recognizer.listener.gate, channel)
+        self._naming = naming
+        self._rolling = Rolling(naming().model.extractor.gate, channel)
         self._finished: list[Turn] = []
         self._open: _Open | None = None
         self._began: int | None = None  # Where the speech since the last long pause began,
         self._heard = 0  # and where it has come to.
         self._leads: Scores = np.zeros(0)
         self._levels: dict[str, _Mean] = defaultdict(_Mean)
-        self._narrow = 0.0
 
     @property
     def seconds(self) -> float:
@@ -120,24 +117,22 @@ class Conversation:
     def _look(self, window: np.ndarray[tuple[int, ...], np.dtype[np.intp]]) -> None:
         """Score the speech in these ticks, and change the speaker once the evidence has added up."""
         first = int(window[0]) - self._rolling.now + len(self._rolling.speech)
-        piece = Piece.around(self._rolling.samples[first * TICK :], self._rolling.speech[first:])
-        self._narrow = _BAND_MEMORY * self._narrow + (1 if piece.narrowband else -1)
-        cast = self._cast("narrow" if self._narrow > 0 else "wide")
-        scores = cast.lineup.score([piece])[1] if len(cast.ready) else None
-        if scores is None:
+        segment = Segment.around(self._rolling.samples[first * TICK :], self._rolling.speech[first:])
+        naming = self._naming()
+        if not len(naming.ready) or (probe := naming.model.probe([segment])).seconds < LEAST_SECONDS:
             self._open = self._open or _Open(self._began or 0, self._heard, None)
             return
-        scores = scores[cast.ready]
-        held = cast.state(self._open.name) if self._open else None
+        scores = naming.gallery.scores(probe)[0, naming.ready]
+        held = naming.state(self._open.name) if self._open else None
         levels = {
             state: mean.value
             for name, mean in self._levels.items()
-            if (state := cast.state(name)) is not None
+            if (state := naming.state(name)) is not None
         }
-        evidence = cast.against_levels(cast.evidence(scores[None], _SLACK), levels)[0]
+        evidence = naming.against_levels(naming.evidence(scores[None], _SLACK), levels)[0]
         if held is None:
             self._change(
-                cast.name(int(evidence.argmax())), self._open.end if self._open else self._began or 0
+                naming.name(int(evidence.argmax())), self._open.end if self._open else self._began or 0
             )
         else:
             leads = self._leads if len(self._leads) == len(evidence) else 0
@@ -145,11 +140,11 @@ class Conversation:
             if self._leads.max() > _SWITCH_COST:
                 # The newcomer has filled half of the window by the time that they lead.
                 self._change(
-                    cast.name(int(self._leads.argmax())), int(window[max(len(window) // 2 - STEP, 0)])
+                    naming.name(int(self._leads.argmax())), int(window[max(len(window) // 2 - STEP, 0)])
                 )
         if self._open:
             self._open.score.add(float(scores.max()))
-            if self._open.name and held == cast.state(self._open.name) == scores.argmax():
+            if self._open.name and held == naming.state(self._open.name) == scores.argmax():
                 self._levels[self._open.name].add(float(scores.max()))
 
     def _change(self, name: str | None, at: int) -> None:

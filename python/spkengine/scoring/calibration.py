@@ -15,7 +15,7 @@ from pydantic import Field
 
 from spkengine.arrays import Scores
 from spkengine.config import Options
-from spkengine.model.traits import Traits
+from spkengine.scoring.cohort import SECONDS, SNR_DB, Side
 
 TAIL_RATE = 0.1
 """The fitted tail begins at the score that this share of strangers reach."""
@@ -37,14 +37,14 @@ def rate_per_candidate(false_accept_rate: float, candidates: int) -> float:
     return max(-math.expm1(math.log1p(-false_accept_rate) / candidates), 1e-300)
 
 
-def _condition(side: Traits) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def _condition(side: Side) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """How well so much speech tells a voice, and how noisy it is, both from 0 to 1."""
-    seconds, snr_db = side["seconds"], side["snr_db"]
+    seconds, snr_db = side[..., SECONDS], side[..., SNR_DB]
     noise = np.minimum(np.maximum(_QUIET_DB - snr_db, 0) / (_QUIET_DB - _LOUD_DB), 1)
     return np.sqrt(seconds / (seconds + _HALF_KNOWN_SECONDS)), noise
 
 
-def terms(probes: Traits, speakers: Traits) -> list[NDArray[np.float32]]:
+def terms(probes: Side, speakers: Side) -> list[NDArray[np.float32]]:
     """What moves strangers' scores, each in a shape that broadcasts with both sides.
 
     More speech on both sides shows a true likeness more plainly. Noise on both sides makes a false
@@ -56,7 +56,7 @@ def terms(probes: Traits, speakers: Traits) -> list[NDArray[np.float32]]:
 
 
 class Calibration(Options):
-    """How one band's normalised scores map onto the scale.
+    """How normalised scores map onto the scale.
 
     A score that lies `t` above the tail's start on the scale lies `spread * (t + bend * t**2)` above it raw.
     """
@@ -72,7 +72,7 @@ class Calibration(Options):
     mismatch_score: float
     """Below this, a clip is clearly not the enrolled person's."""
 
-    def apply(self, scores: Scores, probes: Traits, speakers: Traits) -> Scores:
+    def apply(self, scores: Scores, probes: Side, speakers: Side) -> Scores:
         """Map `scores` (probes, speakers). The map rises strictly for each pair."""
         # Both lines at once, since on one probe it is the number of steps that takes the time.
         lines = np.array([self.start, self.log_spread], np.float32).T[:, :, None, None]

@@ -8,53 +8,52 @@ from spkengine.arrays import Samples
 from spkengine.audio import AudioInput, blocks, describe
 from spkengine.engine import inspection
 from spkengine.errors import ArgumentError, NoSpeechError
-from spkengine.model.recognizer import ENROLL_SECONDS, Recognizer
-from spkengine.pipeline.listener import LEAST_SECONDS
-from spkengine.pipeline.pieces import Piece, spread
+from spkengine.frontend.features import Extractor
+from spkengine.frontend.segments import ENROLL_SECONDS, LEAST_SECONDS, Segment, bounded, spread
 
 
 @dataclass(frozen=True)
-class Heard:
-    """One recording. `speech_seconds` counts all of it, and `pieces` may be only a part."""
+class Recording:
+    """One recording. `speech_seconds` counts all of it, and `segments` may be only a part."""
 
     source: str
     digest: bytes
     speech_seconds: float
-    pieces: list[Piece]
+    segments: list[Segment]
     warnings: list[str]
 
-
-def pieces_of(clips: Iterable[Heard]) -> list[Piece]:
-    return [piece for clip in clips for piece in clip.pieces]
-
-
-def bounded(pieces: Iterable[Piece]) -> list[Piece]:
-    return spread(pieces, lambda piece: piece.seconds, ENROLL_SECONDS)
+    @property
+    def file(self) -> str | None:
+        return None if self.source == describe(b"") else self.source
 
 
-def hear_all(recognizer: Recognizer, audio: Iterable[AudioInput], channel: int | None) -> list[Heard]:
-    """Hear each recording, holding no more of them all than one voiceprint can use."""
-    heard: list[Heard] = []
+def segments_of(clips: Iterable[Recording]) -> list[Segment]:
+    return [segment for clip in clips for segment in clip.segments]
 
-    def pieces() -> Iterator[tuple[int, Piece]]:
+
+def read_all(extractor: Extractor, audio: Iterable[AudioInput], channel: int | None) -> list[Recording]:
+    """Read each recording, holding no more of them all than one voiceprint can use."""
+    heard: list[Recording] = []
+
+    def segments() -> Iterator[tuple[int, Segment]]:
         for index, one in enumerate(audio):
-            clip = _hear(recognizer, one, channel)
+            clip = _read(extractor, one, channel)
             repeated = any(clip.digest == other.digest for other in heard)
-            heard.append(replace(clip, pieces=[]))
+            heard.append(replace(clip, segments=[]))
             if clip.speech_seconds >= LEAST_SECONDS and not repeated:
-                yield from ((index, piece) for piece in clip.pieces)
+                yield from ((index, segment) for segment in clip.segments)
 
-    for index, piece in spread(pieces(), lambda item: item[1].seconds, ENROLL_SECONDS):
-        heard[index].pieces.append(piece)
+    for index, segment in spread(segments(), lambda item: item[1].seconds, ENROLL_SECONDS):
+        heard[index].segments.append(segment)
     if not heard:
         raise ArgumentError("there is no audio to enrol")
-    if not any(clip.pieces for clip in heard):
+    if not any(clip.segments for clip in heard):
         where = heard[0].source if len(heard) == 1 else f"any of the {len(heard)} recordings"
         raise NoSpeechError(f"no speech was heard in {where}: nothing was enrolled")
     return heard
 
 
-def _hear(recognizer: Recognizer, audio: AudioInput, channel: int | None) -> Heard:
+def _read(extractor: Extractor, audio: AudioInput, channel: int | None) -> Recording:
     digest, seconds, source = hashlib.sha256(), 0.0, describe(audio)
 
     def digested() -> Iterator[Samples]:
@@ -62,19 +61,19 @@ def _hear(recognizer: Recognizer, audio: AudioInput, channel: int | None) -> Hea
             digest.update(block.data)
             yield block
 
-    def counted() -> Iterator[Piece]:
+    def counted() -> Iterator[Segment]:
         nonlocal seconds
-        for piece in recognizer.listener.pieces(digested()):
-            seconds += piece.speech_seconds
-            yield piece
+        for segment in extractor.segments(digested()):
+            seconds += segment.speech_seconds
+            yield segment
 
-    pieces = bounded(counted())
-    return Heard(
-        source, digest.digest(), round(seconds, 2), pieces, list(inspection.warnings(source, pieces))
+    segments = bounded(counted())
+    return Recording(
+        source, digest.digest(), round(seconds, 2), segments, list(inspection.warnings(source, segments))
     )
 
 
-def sort_out(heard: Sequence[Heard], known: set[bytes]) -> tuple[list[Heard], list[str]]:
+def sort_out(heard: Sequence[Recording], known: set[bytes]) -> tuple[list[Recording], list[str]]:
     """The recordings that add something, and what there is to say of them all."""
     new, warnings = [], []
     for clip in heard:

@@ -7,7 +7,7 @@ cepstra tells two people apart well enough to find the moment.
 import numpy as np
 
 from spkengine import kernels
-from spkengine.arrays import SAMPLE_RATE, Frames, Samples
+from spkengine.arrays import SAMPLE_RATE, Frames, Samples, Ticks
 
 SHIFT_TICKS = 2
 _CEPSTRA = 20
@@ -20,6 +20,11 @@ def cepstra(samples: Samples) -> Frames:
     return kernels.mfcc(
         samples, SAMPLE_RATE, shift_ms=10 * SHIFT_TICKS, filters=40, high_hz=7_600, cepstra=_CEPSTRA
     )
+
+
+def ticks(frames: int) -> Ticks:
+    """The tick in which the middle of each row of `cepstra` lies."""
+    return np.arange(frames) * SHIFT_TICKS + 1
 
 
 def change_point(before: Frames, between: Frames, after: Frames) -> int:

@@ -1,0 +1,92 @@
+"""A store's model and gallery, held ready for scoring and kept in step with the file."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from spkengine import names
+from spkengine.errors import ModelError
+from spkengine.model.choose import speaker_model
+from spkengine.model.recipe import Recipe
+from spkengine.model.speaker_model import SpeakerModel
+from spkengine.plugin.registry import Registry
+from spkengine.scoring.gallery import Block, Gallery
+from spkengine.store import State, Store, blocks
+
+_REMEMBERED_PEOPLE = 1_024  # Over all the galleries of chosen people.
+_REMEMBERED_BLOCKS = 64  # While nobody has asked for everyone.
+
+
+class Cache:
+    """Every call first asks the store whether anything has changed, so others' changes count at once.
+
+    The store's own lock guards what is held here.
+    """
+
+    def __init__(self, store: Store, registry: Registry, asked: Recipe | None) -> None:
+        """`asked` is the store's recipe as the user gave it, who may know better where a file has moved to."""
+        self._store, self._registry, self._asked = store, registry, asked
+        self._state: State | None = None
+        self._model: SpeakerModel | None = None
+        self._blocks: dict[tuple[int, int], Block] = {}
+        self._galleries: dict[frozenset[str] | None, Gallery] = {}
+        self._room = _REMEMBERED_BLOCKS
+
+    def model(self) -> SpeakerModel:
+        with self._store.transaction() as db:
+            state, before = self._store.state(), self._state
+            if self._model is None or before is None or state.model_revision != before.model_revision:
+                self._model = self._load()
+                self._blocks.clear()
+            if state != before:
+                self._galleries.clear()
+                if self._blocks:
+                    self._blocks = {
+                        key: self._blocks[key] for key in blocks.revisions(db) if key in self._blocks
+                    }
+                self._state = state
+            return self._model
+
+    def _load(self) -> SpeakerModel:
+        model = self._store.model()
+        fits = self._asked and not self._asked.differences(model.recipe)
+        recipe = self._asked if self._asked and fits else model.recipe.installed(self._registry)
+        if differences := recipe.differences(model.recipe):
+            raise ModelError(
+                f"a plugin has changed since the voiceprints in {self._store.path} were made "
+                f"(there, {'; '.join(differences)}): run `spkengine rebuild`"
+            )
+        return speaker_model(replace(model, recipe=recipe), self._registry, self._store.noise())
+
+    def current(self, among: Iterable[str] | None = None) -> tuple[SpeakerModel, Gallery]:
+        """The model and, of the same moment, everyone or those named."""
+        chosen = None if among is None else {names.key(name): name for name in among}
+        key = None if chosen is None else frozenset(chosen)
+        with self._store.transaction():
+            model = self.model()
+            if key not in self._galleries:
+                if sum(len(held or ()) for held in self._galleries) > _REMEMBERED_PEOPLE:
+                    self._galleries = {held: one for held, one in self._galleries.items() if held is None}
+                self._galleries[key] = self._everyone() if chosen is None else self._some(chosen.values())
+            return model, self._galleries[key]
+
+    def _everyone(self) -> Gallery:
+        with self._store.transaction() as db:
+            listed = blocks.revisions(db)
+        self._room = len(listed) + _REMEMBERED_BLOCKS
+        return Gallery(map(self._block, listed))
+
+    def _some(self, chosen: Iterable[str]) -> Gallery:
+        people = []
+        with self._store.transaction() as db:
+            for id in sorted(self._store.get(name).id for name in chosen):
+                block = self._block(blocks.holding(db, id))
+                people.append(block[block.ids.searchsorted([id])])
+        return Gallery([Block.join(people)])
+
+    def _block(self, key: tuple[int, int]) -> Block:
+        if key not in self._blocks:
+            if len(self._blocks) >= self._room:
+                del self._blocks[next(iter(self._blocks))]
+            with self._store.transaction() as db:
+                self._blocks[key] = blocks.read(db, key[0])
+        return self._blocks[key]

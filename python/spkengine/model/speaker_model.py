@@ -1,0 +1,246 @@
+"""A model at work: segments in, and a voiceprint or a probe out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spkengine.arrays import Arrays, Samples, Scores, Spans
+from spkengine.errors import ModelError
+from spkengine.frontend.features import Extractor, Features, Track
+from spkengine.frontend.segments import Segment
+from spkengine.jobs import Mapper
+from spkengine.model.file import MAIN, Model
+from spkengine.plugin import Backend, Plugin, checked
+from spkengine.plugin.registry import Registry
+from spkengine.scoring.calibration import Calibration
+from spkengine.scoring.cohort import SECONDS, SNR_DB, Side, normalize, side_information
+from spkengine.scoring.gallery import Probe
+from spkengine.stack import Stack
+
+SIDE = "@side"
+"""Where a voiceprint has its side information, among the backend's arrays, whose names are identifiers."""
+
+
+class SpeakerModel(ABC):
+    """It holds nobody, and threads can share it. It is pickled as what it was made from."""
+
+    def __init__(self, model: Model, registry: Registry, noise: Samples | None = None) -> None:
+        """`noise` is a recording of the room."""
+        self.model, self.registry, self.noise = model, registry, noise
+
+    def __reduce__(self) -> tuple[Callable[..., "SpeakerModel"], tuple[Any, ...]]:
+        return _unpickled, (type(self), self.model, self.registry.classes, self.noise)
+
+    @cached_property
+    def extractor(self) -> Extractor:
+        return self.model.recipe.create_extractor(self.registry, self.noise)
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        """That of the subsystem which can promise least."""
+        found = [one.calibration for one in self.model.subsystems.values() if one.calibration]
+        return max(found, key=lambda one: one.lowest_rate, default=None)
+
+    @property
+    def mapper(self) -> Mapper:
+        return self.model.recipe.mapper(self.registry)
+
+    @property
+    @abstractmethod
+    def scorers(self) -> Mapping[str, "Scorer"]:
+        """One for each subsystem, which are trained and calibrated apart."""
+
+    @abstractmethod
+    def enroll(self, segments: Sequence[Segment]) -> Arrays | None:
+        """The voiceprint of the person who speaks; none if the VAD keeps no frame."""
+
+    @abstractmethod
+    def merge(self, voiceprints: Sequence[Arrays]) -> Arrays | None:
+        """One voiceprint for several of one person, if the backend can make it without their speech."""
+
+    @abstractmethod
+    def renormalize(self, voiceprints: Stack) -> Stack:
+        """The same voiceprints, measured against this model's cohort."""
+
+    @abstractmethod
+    def pack(self, voiceprints: Stack) -> Any:
+        """Lay voiceprints out for this model's probes."""
+
+    @abstractmethod
+    def probe(self, segments: Sequence[Segment]) -> Probe:
+        """One clip. It can be scored if it has `LEAST_SECONDS` of speech."""
+
+    @abstractmethod
+    def windows(self, track: Track, spans: Spans) -> Probe:
+        """Overlapping `spans` of ticks, in order of start and each with speech. A frame's work is done once."""
+
+
+def _unpickled(
+    kind: type[SpeakerModel], model: Model, plugins: Sequence[type[Plugin]], noise: Samples | None
+) -> SpeakerModel:
+    registry = Registry(plugins)
+    if differences := model.recipe.installed(registry).differences(model.recipe):
+        raise ModelError(f"a worker's plugins are not those of the model, in which {'; '.join(differences)}")
+    return kind(model, registry, noise)
+
+
+class Pack(NamedTuple):
+    """What the backend's `pack` gave for some people, and their side information."""
+
+    packed: Any
+    side: Side
+
+
+class Scorer(SpeakerModel):
+    """One way from frames to scores: the backend, then the cohort, then the calibration."""
+
+    subsystem = MAIN
+    telephone = False
+    """Whether all that it hears is like a telephone line, so that training should simulate some."""
+
+    @property
+    def scorers(self) -> Mapping[str, "Scorer"]:
+        return {self.subsystem: self}
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        return self.model.subsystems[self.subsystem].calibration
+
+    @cached_property
+    def backend(self) -> Backend:
+        backend = self.model.recipe.create_backend(self.registry)
+        checked.call(backend, backend.load, self.model.subsystems[self.subsystem].shared)
+        return backend
+
+    @cached_property
+    def _cohort(self) -> tuple[Any, int]:
+        cohort = self.model.subsystems[self.subsystem].cohort
+        return checked.call(self.backend, self.backend.pack, cohort) if cohort else None, len(cohort)
+
+    def accepts(self, segments: Sequence[Segment]) -> bool:
+        """Whether it has anything to learn from speech that was recorded so."""
+        return True
+
+    def enroll(self, segments: Sequence[Segment]) -> Arrays | None:
+        features = self.extractor.features(segments)
+        if not features.utterances:
+            return None
+        return self._completed(
+            checked.enroll(self.backend, features.utterances), features.seconds, features.snr_db
+        )
+
+    def merge(self, voiceprints: Sequence[Arrays]) -> Arrays | None:
+        if len(voiceprints) == 1:
+            return self.renormalize(Stack.of(voiceprints))[0]
+        arrays, side = split(Stack.of(voiceprints))
+        seconds = side[:, SECONDS].tolist()
+        merged = checked.merge(self.backend, list(arrays), seconds)
+        snr_db = float(np.average(side[:, SNR_DB], weights=seconds))
+        return None if merged is None else self._completed(merged, sum(seconds), snr_db)
+
+    def _completed(self, arrays: Arrays, seconds: float, snr_db: float) -> Arrays:
+        return self.renormalize(Stack.of([arrays | {SIDE: side_information([seconds], snr_db)[0]}]))[0]
+
+    def renormalize(self, voiceprints: Stack) -> Stack:
+        arrays, side = split(voiceprints)
+        as_probes = checked.call(self.backend, self.backend.prepare_voiceprints, arrays)
+        side = side_information(side[:, SECONDS], side[:, SNR_DB], self.cohort_scores(as_probes, len(side)))
+        return Stack({**arrays.columns, SIDE: side}, len(side))
+
+    def cohort_scores(self, prepared: Any, rows: int) -> Scores | None:
+        """The backend's own scores (rows, cohort), if there is a cohort and anything was prepared."""
+        packed, size = self._cohort
+        return (
+            checked.score(self.backend, prepared, packed, (rows, size))
+            if size and prepared is not None
+            else None
+        )
+
+    def pack(self, voiceprints: Stack) -> Pack:
+        arrays, side = split(voiceprints)
+        return Pack(checked.call(self.backend, self.backend.pack, arrays), side)
+
+    def probe(self, segments: Sequence[Segment]) -> "Probes":
+        return self.probes([self.extractor.features(segments)])
+
+    def probes(self, clips: Sequence[Features]) -> "Probes":
+        def prepare() -> Any:
+            frames = [np.concatenate(clip.utterances) for clip in clips]
+            return checked.call(self.backend, self.backend.prepare, frames)
+
+        return Probes(self, prepare, [clip.seconds for clip in clips], [clip.snr_db for clip in clips])
+
+    def windows(self, track: Track, spans: Spans) -> "Probes":
+        frames, ticks = track.frames(self.extractor.frames, self.extractor.ticks)
+        spans = np.searchsorted(ticks, spans)
+        frames, spans = frames[spans[0, 0] : spans[:, 1].max()], spans - spans[0, 0]
+        seconds = (np.diff(spans)[:, 0] * self.extractor.framing.shift_ms / 1_000).tolist()
+        backend, levels = self.backend, [track.snr_db] * len(spans)
+        if not backend.frame_mean:
+            return Probes(
+                self, lambda: checked.call(backend, backend.prepare_windows, frames, spans), seconds, levels
+            )
+        parts = np.split(frames, np.unique(spans)[1:-1])
+        return Probes(self, lambda: checked.call(backend, backend.prepare, parts), seconds, levels, spans)
+
+
+def split(voiceprints: Stack) -> tuple[Stack, Side]:
+    """The backend's own arrays, and the side information."""
+    arrays = {key: column for key, column in voiceprints.columns.items() if key != SIDE}
+    return Stack(arrays, len(voiceprints)), np.asarray(voiceprints.columns[SIDE])
+
+
+@dataclass(eq=False)
+class Probes:
+    """A scorer's `Probe`. The backend is not called until a score is wanted.
+
+    With `spans`, it prepares the runs of frames between their edges, whose scores each span then averages.
+    """
+
+    model: Scorer
+    prepare: Callable[[], Any]
+    lengths: Sequence[float]
+    snr_db: Sequence[float]
+    spans: Spans | None = None
+
+    @property
+    def seconds(self) -> float:
+        return min(self.lengths)
+
+    @cached_property
+    def prepared(self) -> Any:
+        return self.prepare()
+
+    @cached_property
+    def side(self) -> Side:
+        cohort = self.model.cohort_scores(self.prepared, self._rows)
+        return side_information(self.lengths, self.snr_db, None if cohort is None else self._averaged(cohort))
+
+    def normalized(self, packs: Sequence[Pack]) -> tuple[Scores, Side]:
+        """Scores relative to the cohort, and the side information of the people in `packs`."""
+        backend = self.model.backend
+        raw = [
+            checked.score(backend, self.prepared, packed, (self._rows, len(side))) for packed, side in packs
+        ]
+        speakers = np.concatenate([pack.side for pack in packs])
+        return normalize(self._averaged(np.concatenate(raw, axis=1)), self.side, speakers), speakers
+
+    def score(self, packs: Sequence[Pack]) -> Scores:
+        (scores, speakers), calibration = self.normalized(packs), self.model.calibration
+        return calibration.apply(scores, self.side, speakers) if calibration else scores
+
+    @property
+    def _rows(self) -> int:
+        return len(self.lengths) if self.spans is None else len(np.unique(self.spans)) - 1
+
+    def _averaged(self, scores: Scores) -> Scores:
+        if self.spans is None:
+            return scores
+        edges = np.unique(self.spans)
+        first, last = np.searchsorted(edges, self.spans).T
+        totals = np.cumsum(np.vstack([0 * scores[:1], scores * np.diff(edges)[:, None]]), axis=0)
+        return np.asarray((totals[last] - totals[first]) / np.diff(self.spans))

@@ -1,0 +1,127 @@
+"""Names and voiceprints, kept in blocks: opening reads few rows, and a change rewrites one.
+
+A block holds the people with ids from its `first` up to the next block's. A newcomer starts a block, and the last two
+are joined while the later is as large as the earlier, so that few others are written and packed again.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spkengine.errors import DamagedStoreError
+from spkengine.names import some_of
+from spkengine.scoring.gallery import Block
+from spkengine.store import blobs
+
+MOST_BYTES = 1 << 20
+
+
+class People(NamedTuple):
+    """A block without its voiceprints."""
+
+    ids: NDArray[np.int64]
+    names: Sequence[str]
+    speech_seconds: NDArray[np.float64]
+
+
+def new_revision() -> int:
+    """Random rather than counted, so that no other store or backup repeats it."""
+    return int.from_bytes(os.urandom(5))
+
+
+def revisions(db: sqlite3.Connection) -> list[tuple[int, int]]:
+    """Each block's first id, and a number that changes with it."""
+    return db.execute("SELECT first, revision FROM blocks ORDER BY first").fetchall()
+
+
+def holding(db: sqlite3.Connection, id: int) -> tuple[int, int]:
+    """The same for the block of one person."""
+    row = db.execute(
+        "SELECT first, revision FROM blocks WHERE first <= ? ORDER BY first DESC", (id,)
+    ).fetchone()
+    if row is None:
+        raise DamagedStoreError("somebody's voiceprint is missing from the store: restore it from a backup")
+    return int(row[0]), int(row[1])
+
+
+def people(db: sqlite3.Connection, first: int) -> People:
+    try:
+        arrays = blobs.read_arrays(
+            *db.execute("SELECT people FROM blocks WHERE first = ?", (first,)).fetchone()
+        )
+    except ValueError as error:
+        raise DamagedStoreError("some names in the store are damaged: restore it from a backup") from error
+    return People(arrays["ids"], arrays["names"].tobytes().decode().split("\n"), arrays["speech_seconds"])
+
+
+def read(db: sqlite3.Connection, first: int) -> Block:
+    listed, query = people(db, first), "SELECT voiceprints FROM blocks WHERE first = ?"
+    try:
+        return Block(*listed, blobs.read_stack(*db.execute(query, (first,)).fetchone()))
+    except ValueError as error:
+        raise DamagedStoreError(
+            f"the voiceprints of {some_of(listed.names)} are damaged: restore a backup, or run `spkengine rebuild`"
+        ) from error
+
+
+def replace(db: sqlite3.Connection, id: int, person: Block | None) -> None:
+    """Change or drop one person."""
+    first = holding(db, id)[0]
+    block = read(db, first)
+    row = int(block.ids.searchsorted(id))
+    _swap(db, [first], Block.join([block[:row], *filter(None, [person]), block[row + 1 :]]))
+
+
+def append(db: sqlite3.Connection, block: Block) -> None:
+    """Add people whose ids are above all others."""
+    joined, count = [], len(block)
+    size = len(blobs.write_stack(block.voiceprints[:1])) if count == 1 else MOST_BYTES
+    for first, others, their_size in db.execute(
+        "SELECT first, count, size FROM blocks ORDER BY first DESC LIMIT 32"
+    ):
+        if others > count or size + their_size > MOST_BYTES:
+            break
+        joined.append(first)
+        count, size = count + others, size + their_size
+    _swap(db, joined, Block.join([*(read(db, first) for first in reversed(joined)), block]))
+
+
+def extend(db: sqlite3.Connection, blocks: Iterable[Block]) -> None:
+    """`append` for many, however they come, in blocks that are about full."""
+    for block in _regrouped(blocks):
+        _swap(db, [], block)
+
+
+def _regrouped(blocks: Iterable[Block]) -> Iterator[Block]:
+    held: list[Block] = []
+    count = most = 0
+    for block in blocks:
+        most = most or max(
+            MOST_BYTES // (32 + sum(array.nbytes for array in block.voiceprints[0].values())), 1
+        )
+        held.append(block)
+        count += len(block)
+        while count >= most:
+            whole = Block.join(held)
+            yield whole[:most]
+            held, count = [whole[most:]], count - most
+    if count:
+        yield Block.join(held)
+
+
+def _swap(db: sqlite3.Connection, old: Sequence[int], block: Block) -> None:
+    db.executemany("DELETE FROM blocks WHERE first = ?", [(first,) for first in old])
+    if block:
+        names = np.frombuffer("\n".join(block.names).encode(), np.uint8)  # No name has a control character.
+        listed = blobs.write_arrays(
+            {"ids": block.ids, "names": names, "speech_seconds": block.speech_seconds}
+        )
+        voiceprints = blobs.write_stack(block.voiceprints)
+        db.execute(
+            "INSERT INTO blocks (first, revision, count, size, people, voiceprints) VALUES (?, ?, ?, ?, ?, ?)",
+            (int(block.ids[0]), new_revision(), len(block), len(voiceprints), listed, voiceprints),
+        )
