@@ -67,3 +67,14 @@ def noise(seconds, seed=0):
 
 def silence(seconds):
     return Audio(np.zeros(int(seconds * RATE)), RATE)
+
+
+def people_folder(parent, seconds=12):
+    """Ten people, made from two voices at five speeds."""
+    for name in ("john", "cori"):
+        for speed in (1, 0.75, 0.87, 1.15, 1.3):
+            (folder := parent / "people" / f"{name} at {speed}").mkdir(parents=True)
+            (folder / "passage.wav").write_bytes(
+                encoded(another_voice(passage(name, 0, seconds * speed), speed))
+            )
+    return parent / "people"
