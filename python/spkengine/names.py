@@ -9,7 +9,11 @@ from spkengine.errors import ArgumentError, UnknownSpeakerError
 from spkengine.limits import MAX_NAME_LENGTH
 
 # Controls, line breaks, lone surrogates, and the overrides that would reorder the text around a name.
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_MARK = " (enrolled)"
+# What strangers are called. The mark is matched too, so that a name which has it already stays apart.
+_STRANGER = re.compile(rf"((?i:unknown|\(unknown\))|Speaker \d+)({re.escape(_MARK)})*")
 
 
 def clean(name: object) -> str:
@@ -19,7 +23,7 @@ def clean(name: object) -> str:
         raise ArgumentError(f"a name is text, not {type(name).__name__}{hint}")
     if len(name) > MAX_NAME_LENGTH:
         raise ArgumentError(f"a name has at most {MAX_NAME_LENGTH} characters, not {len(name):,}")
-    if _CONTROL.search(name):
+    if CONTROL.search(name):
         raise ArgumentError(f"the name {name!r} has a control character")
     if not fold(name):
         raise ArgumentError("a name cannot be empty")
@@ -37,6 +41,23 @@ def fold(text: str) -> str:
 def key(name: object) -> str:
     """The same for all spellings of one person's name."""
     return fold(clean(name))
+
+
+def shown(name: str | None, stranger: str) -> str:
+    """A speaker among others: `stranger` for `None`, and a mark on a person whose name reads as a stranger's."""
+    if name is None:
+        return stranger
+    return name + _MARK if _STRANGER.fullmatch(name) else name
+
+
+def printable(text: object) -> str:
+    """With an escape for all that a terminal would obey, and for the bytes of a file's name that are no text."""
+    return CONTROL.sub(_escape, str(text))
+
+
+def _escape(found: re.Match[str]) -> str:
+    code = ord(found[0])
+    return f"\\x{code & 0xFF:02x}" if code < 0x80 or 0xDC80 <= code <= 0xDCFF else f"\\u{code:04x}"
 
 
 def unknown(name: str, enrolled: Iterable[str]) -> UnknownSpeakerError:

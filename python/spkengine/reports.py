@@ -3,16 +3,35 @@
 import csv
 import html
 import io
+import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from spkengine.config import StrPath
 from spkengine.errors import ArgumentError
+from spkengine.names import CONTROL, printable, shown
 from spkengine.results import Identification, Result, Turn
 
 FORMATS = ("json", "rttm", "csv", "vtt")
 UNKNOWN = "unknown"
+
+# What pandas, and so pyannote, reads as no value at all.
+_MISSING = r"(?:#N/A|#N/A N/A|#NA|-?1\.#IND|-?1\.#QNAN|-?NaN|-?nan|<NA>|N/A|NA|NULL|None|n/a|null)\Z"
+_NOT_A_CELL = re.compile(rf"'*(?:[=+\-@]|{_MISSING})")
+_NOT_IN_A_WORD = re.compile(
+    "|".join(
+        [
+            CONTROL.pattern,
+            r"[^\S ]",
+            r"%(?=[0-9A-Fa-f]{2})",  # It would read as one of these escapes.
+            '^"',  # It would open a quotation that takes in the lines after.
+            rf"^(?={_MISSING}).",
+            r"(?<=^Speaker)_(?=\d+\Z)",  # It would read as a stranger's label.
+        ]
+    )
+)
 
 
 def format_of(path: StrPath, formats: Sequence[str] = FORMATS) -> str:
@@ -30,9 +49,18 @@ def talk_time(turns: Iterable[Turn]) -> dict[str | None, float]:
 
 
 def render_turns(
-    turns: Iterable[Turn], format: str, *, source: str | None = None, header: bool = True
+    turns: Iterable[Turn],
+    format: str,
+    *,
+    source: str | None = None,
+    header: bool = True,
+    people: Iterable[str] = (),
 ) -> str:
-    """`source` names the recording in RTTM. Without `header`, the text goes on from earlier turns."""
+    """Without `header`, the text goes on from earlier turns.
+
+    For RTTM, `source` names the recording, and `people` are any others whose names may stand beside these, in
+    earlier turns or in other files: `Ann Lee` is written `Ann_Lee` only while nobody else is.
+    """
     match _known(format, FORMATS):
         case "json":
             return _json_lines(turns)
@@ -43,12 +71,8 @@ def render_turns(
             ]
             return _csv([["start", "end", "name", "score"]] * header + rows)
         case "rttm":
-            recording = _word(Path(source).stem if source else "live")
-            spans = ((f"{turn.start:.3f} {turn.seconds:.3f}", _word(turn.name or UNKNOWN)) for turn in turns)
-            return "".join(
-                f"SPEAKER {recording} 1 {span} <NA> <NA> {name} <NA> <NA>\n" for span, name in spans
-            )
-    cues = ((turn, html.escape(turn.name or UNKNOWN, quote=False)) for turn in turns)
+            return _rttm(list(turns), source, people)
+    cues = ((turn, html.escape(printable(shown(turn.name, UNKNOWN)), quote=False)) for turn in turns)
     return "WEBVTT\n" * header + "".join(
         f"\n{_clock(turn.start)} --> {_clock(turn.end)}\n<v {name}>{name}\n" for turn, name in cues
     )
@@ -71,6 +95,11 @@ def render_identifications(results: Iterable[Identification], format: str) -> st
     return _csv([["source", "decision", "name", "score", "threshold", "reason"], *rows])
 
 
+def json_line(text: str) -> str:
+    """Compact JSON as a line that a terminal does not obey and no reader splits. Its values stay the same."""
+    return CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
+
+
 def _known(format: str, formats: Sequence[str]) -> str:
     if format not in formats:
         raise ArgumentError(f"there is no format {format!r} (there are: {', '.join(formats)})")
@@ -78,7 +107,7 @@ def _known(format: str, formats: Sequence[str]) -> str:
 
 
 def _json_lines(results: Iterable[Result]) -> str:
-    return "".join(f"{result.to_json()}\n" for result in results)
+    return "".join(json_line(result.to_json()) for result in results)
 
 
 def _csv(rows: list[list[str]]) -> str:
@@ -88,16 +117,32 @@ def _csv(rows: list[list[str]]) -> str:
 
 
 def _cell(text: str | None) -> str:
-    """A spreadsheet would run text that starts as a formula does."""
-    return f"'{text}" if text and text[0] in "=+-@\t\r" else text or ""
+    """A spreadsheet would run text that starts as a formula does. A `'` before it keeps it text."""
+    cell = printable(text or "")
+    return f"'{cell}" if _NOT_A_CELL.match(cell) else cell
 
 
 def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.3f}"
 
 
-def _word(text: str) -> str:
-    return re.sub(r"\s", "_", text)
+def _rttm(turns: list[Turn], source: str | None, people: Iterable[str]) -> str:
+    recording = _escaped(Path(source).stem if source else "live").replace(" ", "_")
+    escaped = {name: _escaped(shown(name, UNKNOWN)) for name in {*people, *(turn.name for turn in turns)}}
+    bearers = Counter(text.replace(" ", "_") for text in escaped.values())
+    words = {
+        name: text.replace(" ", "_" if bearers[text.replace(" ", "_")] == 1 else "%20")
+        for name, text in escaped.items()
+    }
+    return "".join(
+        f"SPEAKER {recording} 1 {turn.start:.3f} {turn.seconds:.3f} <NA> <NA> {words[turn.name]} <NA> <NA>\n"
+        for turn in turns
+    )
+
+
+def _escaped(text: str) -> str:
+    """As in a URL, but only what an RTTM reader would trip on. Spaces are left."""
+    return _NOT_IN_A_WORD.sub(lambda found: "".join(f"%{byte:02X}" for byte in os.fsencode(found[0])), text)
 
 
 def _clock(seconds: float) -> str:

@@ -87,7 +87,7 @@ def describe(audio: AudioInput) -> str:
     name = audio if isinstance(audio, str | os.PathLike) else getattr(audio, "name", None)
     if not isinstance(name, str | os.PathLike):
         return "the audio"
-    return os.fsencode(name).decode(errors="replace")  # A file's name need not be valid Unicode.
+    return os.fsencode(name).decode(errors="backslashreplace")  # A file's name need not be valid Unicode.
 
 
 @contextmanager

@@ -7,18 +7,16 @@ from itertools import zip_longest
 from rich.console import Console
 from rich.text import Text
 
+from spkengine import names
 from spkengine.tui import theme
 
 Lines = list[Text]
 
 CONSOLE = Console(width=1_000)
 
-# A file's name may hold what a terminal would obey, or what is no Unicode at all.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
 
 def printable(text: object) -> str:
-    return _UNPRINTABLE.sub("\ufffd", str(text).replace("\n", " "))
+    return names.printable(str(text).replace("\n", " "))
 
 
 def line(*parts: str | tuple[str, str] | Text) -> Text:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
+from spkengine.names import shown
 from spkengine.results import Turn
 from spkengine.tui import theme
 from spkengine.tui.text import Lines, clock, fit, line, muted, placard
@@ -16,7 +17,7 @@ _NAME_WIDTH = 16
 
 
 def name_of(name: str | None) -> str:
-    return "Unknown" if name is None else name
+    return shown(name, "Unknown")
 
 
 class Timeline(Canvas):
