@@ -41,3 +41,13 @@ async def test_live_the_speaker_shows_and_nothing_unsaved_is_lost_unasked(run_ap
         assert " cori " in (tmp_path / "live.rttm").read_text()
         await user.pilot.press("ctrl+q")
     assert user.app.return_code == 0
+
+
+async def test_saving_replaces_no_store_however_often_it_is_asked(run_app, engine, tmp_path):
+    engine.backup(tmp_path / "talk.csv")
+    async with run_app(engine, demo=True) as user:
+        await user.press("f4", "1", "space", "ctrl+s")
+        await user.enter("talk.csv")
+        await user.press("enter")
+        assert "Cannot write" in user.screen
+    assert (tmp_path / "talk.csv").read_bytes().startswith(b"SQLite")

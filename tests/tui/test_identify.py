@@ -41,7 +41,7 @@ async def test_many_files_make_a_table_that_is_saved(run_app, engine, tmp_path):
 
         await user.press("ctrl+s")
         await user.enter("nowhere/x.json")
-        assert "No such file or directory" in user.screen
+        assert "Cannot write" in user.screen
         await user.press("escape", "ctrl+o")
         await user.enter("calls")
         await user.press("down", "down", "down")

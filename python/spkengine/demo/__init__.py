@@ -1,11 +1,11 @@
 """Synthetic sample voices, and a throw-away store with them enrolled."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from spkengine.engine import Engine
+from spkengine.scratch import scratch_folder
 
 SAMPLES = Path(__file__).with_name("samples")
 """`enroll/<name>/` holds each sample person's speech, and `probes/` other clips of them and of a stranger."""
@@ -20,6 +20,6 @@ CONVERSATIONS = {"Sample conversation": SAMPLES / "conversation.opus"}
 
 @contextmanager
 def sample_engine() -> Iterator[Engine]:
-    with tempfile.TemporaryDirectory() as folder, Engine.open(Path(folder, "demo.db")) as engine:
+    with scratch_folder() as folder, Engine.open(folder / "demo.db") as engine:
         engine.enroll_folders(SAMPLES / "enroll")
         yield engine

@@ -1,5 +1,6 @@
 """Detection error trade-off curves and score histograms, as image files."""
 
+import io
 from collections.abc import Mapping
 from pathlib import Path
 from statistics import NormalDist
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 
 from spkengine.errors import ArgumentError
 from spkengine.evaluation.metrics import Sessions, Trials, error_curve
+from spkengine.files import Output
 
 Curves = Mapping[tuple[str, Sessions], tuple[Trials, float | None]]
 """For each backend and kind of session, its trials and its threshold."""
@@ -18,13 +20,19 @@ _TITLES = {"same": "same session", "cross": "another session", "all": "all trial
 _probit = np.vectorize(lambda rate: NormalDist().inv_cdf(min(max(rate, 1e-6), 1 - 1e-6)))
 
 
-def write_plots(curves: Curves, folder: Path) -> None:
+def plot_files(folder: Path) -> list[Output]:
+    """Where the plots will go. Ask before the work, so that a bad folder is refused then."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        _trade_off(curves).savefig(folder / "det.png", dpi=110)
-        _histograms(curves).savefig(folder / "scores.png", dpi=110)
     except OSError as error:
         raise ArgumentError(f"cannot write plots in {folder}: {error.strerror}") from None
+    return [Output(folder / name) for name in ("det.png", "scores.png")]
+
+
+def write_plots(curves: Curves, folder: Path) -> None:
+    for file, draw in zip(plot_files(folder), (_trade_off, _histograms), strict=True):
+        draw(curves).savefig(image := io.BytesIO(), format="png", dpi=110)
+        file.write(image.getvalue())
 
 
 def _trade_off(curves: Curves) -> Figure:

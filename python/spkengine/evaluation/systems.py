@@ -57,6 +57,10 @@ def evaluate(
         protocol = folder_protocol(path, systems[0].recognizer, enroll_seconds, probe_seconds)
     else:
         protocol = list_protocol(read_trials(path, Path(root) if root else None), systems[0].recognizer)
+    if plots:
+        from spkengine.evaluation.plots import plot_files
+
+        plot_files(Path(plots))
 
     names = [system.recognizer.model.recipe.backend.name for system in systems]
     labels = [f"{name} ({index + 1})" if names.count(name) > 1 else name for index, name in enumerate(names)]

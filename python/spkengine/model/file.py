@@ -13,7 +13,7 @@ from pydantic_core import from_json, to_json
 from spkengine.arrays import Arrays
 from spkengine.config import Options, StrPath
 from spkengine.errors import ModelError
-from spkengine.files import private_draft
+from spkengine.files import Output
 from spkengine.model.calibration import Calibration
 from spkengine.model.recipe import Recipe
 from spkengine.pipeline.bands import BANDS, Band
@@ -106,11 +106,7 @@ class Model:
 
     def save(self, path: StrPath) -> None:
         """Write all of it or nothing, for its owner alone, since a cohort holds voiceprints."""
-        try:
-            with private_draft(Path(path)) as draft:
-                draft.write_bytes(self.to_bytes())
-        except OSError as error:
-            raise ModelError(f"cannot write the model {path}: {error.strerror}") from None
+        Output(path, replace=True, private=True, error=ModelError).write(self.to_bytes())
 
 
 def _checksum(tensors: Arrays) -> int:

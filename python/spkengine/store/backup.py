@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from spkengine.errors import StoreError
-from spkengine.files import private_draft
+from spkengine.files import is_stream, private_draft
 from spkengine.jobs import checkpoint
 from spkengine.store.store import Store
 
@@ -14,11 +14,15 @@ _PAGES_PER_STEP = 4_096
 
 
 def _copy(source: sqlite3.Connection, target: sqlite3.Connection) -> None:
-    source.backup(target, pages=_PAGES_PER_STEP, progress=lambda *_: checkpoint(), sleep=0.01)
+    def step(status: int, *_: int) -> None:
+        if status != sqlite3.SQLITE_DONE:  # The last step has committed, so it is too late to stop.
+            checkpoint()
+
+    source.backup(target, pages=_PAGES_PER_STEP, progress=step, sleep=0.01)
 
 
 def back_up(store: Store, path: Path) -> None:
-    if os.path.lexists(path):
+    if os.path.lexists(path) and not is_stream(path):
         raise StoreError(f"{path} already exists, and a backup replaces nothing: give a new name")
     try:
         with private_draft(path) as draft, closing(sqlite3.connect(draft)) as copy, store.transaction() as db:

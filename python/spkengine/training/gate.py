@@ -8,7 +8,8 @@ from safetensors.numpy import save
 
 from spkengine import audio
 from spkengine.arrays import SAMPLE_RATE, Arrays, Samples
-from spkengine.errors import ArgumentError, ModelError
+from spkengine.errors import ArgumentError
+from spkengine.files import Output
 from spkengine.jobs import Progress, checkpoint, tracked
 from spkengine.kernels import time_delay_inputs
 from spkengine.training import augment, gate_scenes
@@ -86,21 +87,17 @@ def train_gate(
     *,
     steps: int = STEPS,
     seed: int = 0,
+    replace: bool = False,
 ) -> None:
-    """Write weights for the gate's `weights` option to `out`.
+    """Write weights for the gate's `weights` option to `out`, and over older ones only with `replace`.
 
     The speech should be fairly clean utterances, each a few seconds long, since it is labelled by its level.
     Nobody may speak in the noise. All of it is held in memory, as mel powers.
     """
     if steps < 1 or seed < 0:
         raise ArgumentError(f"steps must be at least 1 and seed at least 0, not {steps} and {seed}")
-    if out.is_dir() or not out.parent.is_dir():
-        raise ArgumentError(f"cannot write {out}: it must name a file in a folder that exists")
+    file = Output(out, inputs=[speech_folder, noise_folder, impulses_folder], replace=replace)
     rng = np.random.default_rng(seed)
     noises, impulses = augment.load_folder(noise_folder), augment.load_folder(impulses_folder)
     tapes = record_tapes(rng, audio.audio_files(speech_folder), noises, impulses, progress)
-    weights = save(fit(rng, Mixer(rng, *tapes), steps, progress))
-    try:
-        out.write_bytes(weights)
-    except OSError as error:
-        raise ModelError(f"cannot write {out}: {error.strerror}") from None
+    file.write(save(fit(rng, Mixer(rng, *tapes), steps, progress)))

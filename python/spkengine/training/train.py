@@ -1,7 +1,7 @@
 """A model from a folder of speakers: the backend's shared arrays, a cohort and a calibration."""
 
-import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from spkengine.pipeline.bands import BANDS, Band
 from spkengine.pipeline.pieces import Piece
 from spkengine.plugin import Plugin, checked
 from spkengine.plugin.registry import Registry
+from spkengine.scratch import scratch_folder
 from spkengine.training.augment import Rng, coloured_noise, load_folder, telephone
 from spkengine.training.calibrate import calibrate
 from spkengine.training.channels import Channel, Surroundings, far_microphone, microphone
@@ -114,12 +115,14 @@ def train(
         return calibrate(Model(recipe, bands, card), held_out, registry, progress=progress, run=run)
 
 
-def _scratch_folder(parent: StrPath | None) -> tempfile.TemporaryDirectory[str]:
-    try:
-        inside = None if parent is None else Path(parent).absolute()
-        return tempfile.TemporaryDirectory(prefix="spkengine-", dir=inside, ignore_cleanup_errors=True)
-    except OSError as error:
-        raise ModelError(f"cannot make a folder for frames in {parent}: {error.strerror}") from None
+@contextmanager
+def _scratch_folder(parent: StrPath | None) -> Iterator[Path]:
+    with ExitStack() as stack:
+        try:
+            folder = stack.enter_context(scratch_folder(parent))
+        except OSError as error:
+            raise ModelError(f"cannot make a folder for frames in {parent}: {error.strerror}") from None
+        yield folder
 
 
 def held_out_speakers(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from spkengine import reports
 from spkengine.errors import ArgumentError
-from spkengine.files import user_path
+from spkengine.files import Output, is_stream, user_path
 from spkengine.tui.dialogs.form import Form
 from spkengine.tui.widgets.fields import Field
 from spkengine.tui.work import Job
@@ -21,6 +21,7 @@ def ask_to_save(
     formats: Sequence[str],
     render: Callable[[str], str],
     saved: Callable[[], object] = lambda: None,
+    inputs: Sequence[str | Path | None] = (),
 ) -> None:
     """`render` gives the text in a format. A file is replaced only when its name is given twice running."""
     warned_of: Path | None = None
@@ -28,11 +29,11 @@ def ask_to_save(
     def write(typed: dict[str, str], _: Job) -> Path:
         nonlocal warned_of
         path = user_path(typed["File"]).absolute()
-        text = render(reports.format_of(path, formats))
-        if path.exists() and path != warned_of:
+        text, file = render(reports.format_of(path, formats)), Output(path, inputs=inputs)
+        if path.exists() and not is_stream(path) and path != warned_of:
             warned_of = path
             raise ArgumentError(f"there is a file {path} already. Press Enter again to replace it")
-        path.write_text(text, encoding="utf-8")
+        file.write(text.encode())
         return path
 
     def done(path: Path) -> None:

@@ -170,6 +170,7 @@ class IdentifyPage(JudgingPage):
             "identified.csv",
             ("csv", "json"),
             lambda kind: reports.render_identifications(results, kind),
+            inputs=[result.source for result in results],
         )
 
     def draw_answer(self, width: int, height: int) -> Lines:
