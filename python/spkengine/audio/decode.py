@@ -10,6 +10,7 @@ from typing import IO, Any
 import av
 from av.container import InputContainer
 
+from spkengine.audio.fifo import open_recording
 from spkengine.audio.length import check_whole, declared_seconds, missing_share
 from spkengine.audio.source import BLOCK_VALUES, Block, check_format, full_scale
 from spkengine.errors import AudioError
@@ -35,7 +36,7 @@ def decode(
     """
     try:
         if isinstance(source, str | os.PathLike):
-            with Path(source).open("rb") as file:
+            with open_recording(Path(source)) as file:
                 yield from _decode_file(file, live)
         else:
             in_memory = isinstance(source, bytes | bytearray | memoryview)

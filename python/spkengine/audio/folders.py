@@ -1,10 +1,12 @@
 """Recordings in folders, as people keep them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import cast
 
+from spkengine import names
 from spkengine.audio.source import AudioInput, describe, is_single
 from spkengine.errors import AudioError
 
@@ -59,6 +61,28 @@ def speaker_folders(folder: str | os.PathLike[str]) -> dict[str, list[Path]]:
     if not speakers:
         raise AudioError(f"{folder} has no sub-folders with recordings: it needs one folder for each speaker")
     return speakers
+
+
+def passed_over(folder: str | os.PathLike[str], speakers: Collection[str]) -> dict[str, str]:
+    """Why each sub-folder is not among the `speakers` that `speaker_folders` found."""
+    return {
+        path.name: f"the folder {describe(path)} has no recordings of its own"
+        for path in sorted(Path(folder).iterdir())
+        if path.name not in speakers and not is_hidden(path.name) and os.path.isdir(path)  # noqa: PTH112
+    }
+
+
+def people_folders(folder: str | os.PathLike[str]) -> tuple[dict[str, list[Path]], dict[str, str]]:
+    """The `speaker_folders` that can each be enrolled as one person, and why every other sub-folder cannot."""
+    speakers, spellings = speaker_folders(folder), defaultdict(list)
+    faults = passed_over(folder, speakers)
+    for name in speakers:
+        spellings[names.fold(name)].append(name)
+    for alike in spellings.values():
+        if len(alike) > 1:
+            fault = f"the folders {' and '.join(map(repr, alike))} name one person: rename one, or join them"
+            faults |= dict.fromkeys(alike, fault)
+    return {name: files for name, files in speakers.items() if name not in faults}, faults
 
 
 def _refuse(error: OSError) -> None:

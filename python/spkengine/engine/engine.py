@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from spkengine.arrays import SAMPLE_RATE, Samples
-from spkengine.audio import Audio, AudioInput, blocks, is_single, recordings, speaker_folders
+from spkengine.audio import Audio, AudioInput, blocks, is_single, recordings
+from spkengine.audio.folders import people_folders
 from spkengine.config import StrPath
 from spkengine.conversation.cast import Cast
 from spkengine.engine import batch, decisions, inspection
@@ -57,9 +58,11 @@ class Engine(Management):
         progress: Progress | None = None,
     ) -> list[Enrollment]:
         """Enrol one person for each sub-folder. One who cannot be enrolled has an `error`, and the rest go on."""
-        return self._enroller.enroll_each(
-            speaker_folders(folder), channel=channel, force=force, progress=progress
-        )
+        from spkengine.engine.enrollment import refused
+
+        people, faults = people_folders(folder)
+        results = self._enroller.enroll_each(people, channel=channel, force=force, progress=progress)
+        return results + [refused(name, fault) for name, fault in faults.items()]
 
     def verify(
         self,

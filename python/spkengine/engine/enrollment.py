@@ -83,13 +83,13 @@ class Enroller:
                     names.clean(name), hear_all(recognizer, people[name], channel), force, False
                 )
             except _REFUSALS as error:
-                return _refused(name, error)
+                return refused(name, error)
 
         def write(name: str, made: Draft) -> Enrollment:
             try:
                 return self._write(made) or self.enroll(name, people[name], channel=channel, force=force)
             except _REFUSALS as error:
-                return _refused(name, error)
+                return refused(name, error)
 
         with closing(tracked(draft, list(people), "Enrolling", progress, recognizer.mapper)) as drafts:
             pairs = zip(people, drafts, strict=True)
@@ -214,7 +214,7 @@ class Enroller:
         )
 
 
-def _refused(name: str, error: Exception) -> Enrollment:
+def refused(name: str, error: Exception | str) -> Enrollment:
     return Enrollment(
         name=describe(name), speech_seconds=0, added_seconds=0, ready=False, clips=0, error=str(error)
     )
