@@ -2,8 +2,10 @@
 
 import importlib
 import queue
+import re
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -16,6 +18,9 @@ from spkengine.jobs import checkpoint
 
 BLOCK_SECONDS = 0.05
 _STALL_SECONDS = 6  # A sound server that wakes a sleeping device can take two.
+_DEAF_SECONDS = 2
+# What changes in a name when the device is plugged in again: ALSA's card, and Windows' count of its kind.
+_PLACE = re.compile(r"(?<=\(hw:)\d+|(?<=\()\d+- ")
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class InputDevice:
     sample_rate: int
     channels: int
     is_default: bool
+    host_api: int = 0
 
     def __str__(self) -> str:
         return f"{self.index}: {self.name}"
@@ -47,7 +53,9 @@ def input_devices() -> list[InputDevice]:
     sounddevice = _sounddevice()
     default = sounddevice.default.device["input"]
     return [
-        InputDevice(index, one["name"], round(one["default_samplerate"]), channels, index == default)
+        InputDevice(
+            index, one["name"], round(one["default_samplerate"]), channels, index == default, one["hostapi"]
+        )
         for index, one in enumerate(sounddevice.query_devices())
         if (channels := one["max_input_channels"])
     ]
@@ -65,24 +73,44 @@ def find_device(wanted: str | int | None = None) -> InputDevice:
         return next((one for one in devices if one.is_default), devices[0])
     text = str(wanted).strip().casefold()
     exact = [one for one in devices if text in (str(one.index), one.name.casefold())]
-    partly = [] if text.isdigit() else [one for one in devices if text in one.name.casefold()]
-    if exact or len(partly) == 1:
-        return (exact or partly)[0]
+    if exact:
+        return exact[0]
+    partly = [] if text.isdigit() else _named(devices, text)
+    if len(partly) == 1:
+        return partly[0]
     fault = "several microphones match" if partly else "there is no microphone"
     raise MicrophoneError(f"{fault} {wanted!r}. Choose from {'; '.join(map(str, devices))}")
+
+
+def _named(devices: list[InputDevice], text: str) -> list[InputDevice]:
+    """Those with `text` in their names, under one host API: Windows lists each microphone under several."""
+    found = [one for one in devices if text in one.name.casefold()] or [
+        one for one in devices if _PLACE.sub("", text) in _PLACE.sub("", one.name.casefold())
+    ]
+    apis = [one.host_api for one in devices if one.is_default] + [one.host_api for one in found]
+    return next((some for api in apis if (some := [one for one in found if one.host_api == api])), [])
+
+
+def _deafness(device: InputDevice) -> str:
+    cause = "is it muted?"
+    if sys.platform == "darwin":
+        cause = "macOS does that until your terminal is allowed in System Settings > Privacy & Security > Microphone"
+    return f"the microphone {device.name!r} gives only zeros: {cause}"
 
 
 class Microphone:
     """Records inside a `with` block, at the device's own rate.
 
-    Blocks wait in a queue without a bound, so a slow reader loses nothing.
+    Blocks wait in a queue without a bound, so a slow reader loses nothing. `warn` is told once if the
+    recording opens with nothing but zeros, which is no error: a loopback device gives them until it has sound.
     """
 
-    def __init__(self, device: str | int | None = None) -> None:
+    def __init__(self, device: str | int | None = None, warn: Callable[[str], object] | None = None) -> None:
         self.device = find_device(device)
         self.sample_rate = self.device.sample_rate
         self._waiting: queue.SimpleQueue[NDArray[np.float32] | None] = queue.SimpleQueue()
         self._stream: Any = None
+        self._warn, self._zeros = warn, 0
 
     def __enter__(self) -> Self:
         sounddevice = _sounddevice()
@@ -131,5 +159,16 @@ class Microphone:
                 continue
             if block is None:
                 return
+            self._mind_zeros(block)
             yield Audio(block, self.sample_rate)
             heard_at = time.monotonic()
+
+    def _mind_zeros(self, block: NDArray[np.float32]) -> None:
+        if not self._warn:
+            return
+        self._zeros += len(block)
+        if block.any():
+            self._warn = None
+        elif self._zeros >= _DEAF_SECONDS * self.sample_rate:
+            warn, self._warn = self._warn, None
+            warn(_deafness(self.device))

@@ -83,12 +83,14 @@ class SpkEngineApp(Hosted, App[None]):
         self._opened = ExitStack()
 
     def launch(self) -> None:
-        """`run`, in a process that does nothing else."""
+        """`run`, in a process that does nothing else. Textual itself only prints an error that ends it."""
         # A key waits for neither a job's turn with the interpreter nor a collector's walk over all the people.
         sys.setswitchinterval(0.001)
         gc.freeze()
         gc.set_threshold(20_000)
         self.run()
+        if self.return_code:
+            raise SpkEngineError("the app stopped on an error")
 
     def compose(self) -> ComposeResult:
         yield NavBar()
@@ -219,6 +221,10 @@ class SpkEngineApp(Hosted, App[None]):
 
     def report(self, error: BaseException) -> None:
         self.say(self.explain(error), "information" if isinstance(error, Cancelled) else "error")
+
+    def warn(self, reason: str) -> None:
+        """For as long as an error is shown, though the work goes on."""
+        self.say(sentence(reason), "error")
 
     def say(self, message: str, severity: SeverityLevel = "information") -> None:
         self.clear_notifications()

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -139,7 +140,7 @@ class Recorder(Dialog[Audio | BaseException]):
 
     def _record(self, job: Job) -> Audio:
         meter, blocks, seconds, pause = self.host.engine.speech_meter(), [], 0.0, 0.0
-        with Microphone(self.host.view.input_device) as microphone:
+        with Microphone(self.host.view.input_device, partial(job.post, self.host.warn)) as microphone:
             job.post(self._opened, microphone.device.name)
             for block in microphone.blocks():
                 blocks.append(block.samples)

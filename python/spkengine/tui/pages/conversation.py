@@ -4,6 +4,7 @@ import threading
 import time
 from bisect import bisect_right
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -132,7 +133,7 @@ class ConversationPage(Page):
 
         def listen(job: Job) -> tuple[list[Turn], float]:
             conversation, shown = engine.listen(), 0.0
-            with Microphone(device) as microphone:
+            with Microphone(device, partial(job.post, self.host.warn)) as microphone:
                 job.post(lambda _: self.host.repaint(), None)
                 for block in microphone.blocks():
                     conversation.feed(block)
@@ -192,6 +193,7 @@ class ConversationPage(Page):
 
     def action_save(self) -> None:
         turns, source = list(self.turns), self._source
+        people = [person.name for person in self.host.view.people]
 
         def saved() -> None:
             self._saved = turns
@@ -200,8 +202,11 @@ class ConversationPage(Page):
             self.host,
             f"{source.stem if source else 'conversation'}.csv",
             reports.FORMATS,
-            lambda kind: reports.render_turns(turns, kind, source=str(source) if source else None),
+            lambda kind: reports.render_turns(
+                turns, kind, source=str(source) if source else None, people=people
+            ),
             saved,
+            [source],
         )
 
     def action_replay(self) -> None:
