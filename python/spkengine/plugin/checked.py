@@ -1,5 +1,6 @@
 """Calls into plugins. What fails or breaks its contract becomes a `PluginError` that names the plugin."""
 
+import signal
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -8,6 +9,7 @@ import numpy as np
 from spkengine import kernels
 from spkengine.arrays import TICK, Arrays, Frames, Mask, Samples, Scores
 from spkengine.errors import ArgumentError, PluginError, SpkEngineError
+from spkengine.jobs import Cancelled
 from spkengine.plugin.contracts import Backend, Feature, Framing, Plugin, TrainingSet, Vad
 
 R = TypeVar("R")
@@ -16,11 +18,22 @@ R = TypeVar("R")
 def call(plugin: Plugin | type[Plugin], method: Callable[..., R], *arguments: Any) -> R:
     try:
         return method(*arguments)
-    except Exception as error:
-        if isinstance(error, SpkEngineError) and not isinstance(error, ArgumentError):
+    except BaseException as error:
+        if is_stop(error) or (isinstance(error, SpkEngineError) and not isinstance(error, ArgumentError)):
             raise
         failure = f"{type(error).__name__}: {error}"
         raise PluginError(f"the plugin {plugin.name!r} failed in {method.__name__} ({failure})") from error
+
+
+def is_stop(error: BaseException) -> bool:
+    """Whether the program itself wants to stop. A plugin's own `sys.exit` is a failure like any other."""
+    from traceback import walk_tb
+
+    # A program's signal handler runs, and may exit, in the middle of whichever call is going on.
+    handlers = {getattr(signal.getsignal(number), "__code__", None) for number in signal.valid_signals()}
+    return isinstance(error, KeyboardInterrupt | Cancelled) or any(
+        frame.f_code in handlers for frame, _ in walk_tb(error.__traceback__)
+    )
 
 
 def detect(vad: Vad, samples: Samples) -> Mask:

@@ -30,7 +30,8 @@ class Entry:
 
     def create(self, options: dict[str, Any]) -> Plugin:
         plugin = checked.call(self.plugin, self.plugin.variant, options)
-        config = validate(plugin.Config, options, f"options of the {self.kind} {plugin.name!r}")
+        subject = f"options of the {self.kind} {plugin.name!r}"
+        config = checked.call(plugin, validate, plugin.Config, options, subject)
         return checked.call(plugin, plugin, config)
 
 
@@ -119,7 +120,9 @@ def _collect(package: str, name: str, load: Callable[[], object]) -> list[Entry 
             for plugins in getattr(manager.hook, f"spkengine_{kind}s")()
             for plugin in plugins
         ]
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
+        if checked.is_stop(error):
+            raise
         return [Fault(package, name, f"{package} failed to load ({type(error).__name__}: {error})")]
     if not offered:
         return [Fault(package, name, f"{package} offers no plugin: is its hook marked with @hookimpl?")]
