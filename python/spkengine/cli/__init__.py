@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 
 
 def run() -> None:
@@ -9,9 +10,13 @@ def run() -> None:
     # Most of a short command is imports, whose objects are never garbage: collecting them takes a fifth of it.
     gc.set_threshold(200_000)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Looking for any reads every package's metadata.
-    from spkengine.cli.app import main
+    from spkengine.cli.exits import code_of
 
-    try:
-        main()
-    finally:
-        gc.freeze()
+    def start() -> None:
+        from spkengine.cli.app import dispatch  # In here, since a broken installation must not exit with 1.
+
+        dispatch(sys.argv[1:])
+
+    code = code_of(start, sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

@@ -1,14 +1,16 @@
-"""The commands under one name, and the exit code for errors."""
+"""The commands under one name."""
 
+import signal
 import sys
-import traceback
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import spkengine
-from spkengine.cli.output import ERROR, report_error
+from spkengine.cli import exits
+from spkengine.names import printable
 
 PANELS = {
     "Recognise": {
@@ -34,16 +36,29 @@ PANELS = {
 """The commands of each panel of the help, under their modules."""
 
 
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """Typer repeats an argument that it does not expect, which may be a file's name."""
+        try:
+            return super().invoke(ctx)
+        except Exception as mistake:
+            if "message" in (fields := vars(mistake)):
+                fields["message"] = printable(fields["message"])
+            raise
+
+
 def _app(arguments: list[str]) -> typer.Typer:
     """Only the command that `arguments` name is loaded, if they name one: it then starts sooner."""
-    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
     app.callback()(_root)
     known = [
         (name, module, panel) for panel, some in PANELS.items() for module in some for name in some[module]
     ]
     for name, module, panel in [one for one in known if one[0] in arguments[:1]] or known:
         command = getattr(import_module(f"spkengine.cli.{module}"), name.replace("-", "_"))
-        app.command(rich_help_panel=panel)(command)
+        app.command(rich_help_panel=panel)(exits.guarded(command))
     return app
 
 
@@ -62,17 +77,18 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    """Run a command inside another program, whose handling of Ctrl-C is put back after."""
+    given, handler = sys.argv[1:] if arguments is None else arguments, signal.getsignal(signal.SIGINT)
+    code = exits.code_of(lambda: dispatch(given), given)
+    if signal.getsignal(signal.SIGINT) is not handler:
+        signal.signal(signal.SIGINT, handler)
+    sys.exit(code)
+
+
+def dispatch(arguments: list[str]) -> None:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(
                 errors="backslashreplace"
             )  # A terminal that lacks a name's script must not stop a command.
-    try:
-        _app(arguments)(arguments, prog_name="spkengine")
-    except spkengine.SpkEngineError as error:
-        report_error(str(error), as_json="--json" in arguments)
-        sys.exit(ERROR)
-    except Exception:
-        traceback.print_exc()
-        sys.exit(ERROR)  # Python's own code, 1, would read as a rejected claim.
+    _app(arguments)(arguments, prog_name="spkengine")

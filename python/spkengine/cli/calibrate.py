@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from spkengine.cli import exits, output
 from spkengine.cli import options as o
-from spkengine.cli import output
 from spkengine.errors import ArgumentError
 
 
@@ -16,6 +16,7 @@ def calibrate(
         Argument(help="A sub-folder of recordings for each speaker; by default, the people enrolled."),
     ] = None,
     out: Annotated[Path | None, Option(help="Write the calibrated model here, and change no store.")] = None,
+    replace: o.Replace = False,
     store: o.Store = None,
     config: o.ConfigFile = None,
     backend: o.Backend = None,
@@ -30,6 +31,8 @@ def calibrate(
     from spkengine.training.fit import calibrate_folder, report
 
     chosen = o.load_config(config, backend, option, feature, vad, denoise=denoise, model=model)
+    file = out and o.model_file(out, replace, folder, config, o.store_path(store))
+    output.warn_of_folders(folder)
     with output.progress_bar() as progress:
         if out and folder and (chosen.chooses_model or not o.store_path(store).exists()):
             fitted = calibrate_folder(folder, config=chosen, progress=progress)
@@ -37,17 +40,19 @@ def calibrate(
             with o.open_engine(store, chosen, create=bool(folder and chosen.chooses_model)) as engine:
                 fitted = engine.calibrated_model(folder, progress=progress)
                 if not out:
-                    engine.use_model(fitted, progress=progress)
-    if out:
-        fitted.save(out)
+                    with exits.committing():
+                        engine.use_model(fitted, progress=progress)
+    if file:
+        with exits.committing():
+            file.write(fitted.to_bytes())
     result = report(fitted)
-    if as_json:
-        output.say_json(result)
-    else:
-        output.say(
-            f"Calibrated {result.backend} on {result.speakers:,} speakers" + (f", in {out}" if out else "")
-        )
-        output.say(result.summary)
+    with output.beside(out):
+        if as_json:
+            output.say_json(result)
+        else:
+            where = f", in {out}" if out else ""
+            output.say(f"Calibrated {result.backend} on {result.speakers:,} speakers{where}")
+            output.say(result.summary)
 
 
 def noise(
@@ -61,6 +66,6 @@ def noise(
     """Give the ltsd VAD and noise reduction a sample of the room's noise."""
     if bool(file) == forget:
         raise ArgumentError("give either a recording or --forget")
-    with o.open_engine(store) as engine:
+    with o.open_engine(store) as engine, exits.committing():
         engine.set_noise(file, channel=channel)
     output.say("Forgot the noise sample" if forget else "Kept the noise sample")

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, echo
 
+from spkengine.cli import exits, output
 from spkengine.cli import options as o
-from spkengine.cli import output
-from spkengine.errors import ArgumentError
+from spkengine.errors import ArgumentError, AudioError
+from spkengine.files import Output
+from spkengine.names import shown
 
 if TYPE_CHECKING:
-    from spkengine import Audio, Turn
+    from spkengine import Audio, Engine, Turn
 
 Format = Annotated[
     Literal["table", "json", "rttm", "csv", "vtt"] | None,
@@ -43,10 +45,9 @@ def label(
     from spkengine import reports
 
     chosen = "json" if as_json else format or (reports.format_of(out) if out else "table")
-    if out and (chosen == "table" or (out.exists() and file.exists() and out.samefile(file))):
-        raise ArgumentError(
-            f"--out takes a file other than the recording, and one of: {', '.join(reports.FORMATS)}"
-        )
+    if out and chosen == "table":
+        raise ArgumentError(f"--out takes one of the formats: {', '.join(reports.FORMATS)}")
+    target = out and Output(out, inputs=[file, config, o.store_path(store)])
     with o.open_engine(store, config) as engine:
         turns = engine.label(
             file,
@@ -56,18 +57,17 @@ def label(
             threshold=threshold,
             channel=channel,
         )
+        people = _people(engine, chosen)
     if chosen == "table":
         output.show_table(["Start", "End", "Who", "Score"], map(_row, turns))
         _show_talk_time(turns)
         return
-    text = reports.render_turns(turns, chosen, source=str(file)).encode(errors="replace")
-    if not out:
+    text = reports.render_turns(turns, chosen, source=str(file), people=people).encode()
+    if target:
+        with exits.committing():
+            target.write(text)
+    else:
         echo(text, nl=False)
-        return
-    try:
-        out.write_bytes(text)
-    except OSError as error:
-        raise ArgumentError(f"cannot write {out}: {error.strerror}") from None
 
 
 def listen(
@@ -97,8 +97,8 @@ def listen(
     piped = bool(source or rate) or (device is None and _has_input())
 
     def write(turns: list["Turn"], *, header: bool = False) -> None:
-        if chosen != "table":
-            echo(reports.render_turns(turns, chosen, header=header).encode(), nl=False)
+        if chosen != "table" and (turns or header):
+            echo(reports.render_turns(turns, chosen, header=header, people=people).encode(), nl=False)
 
     with o.open_engine(store, config) as engine:
         conversation = engine.listen(
@@ -108,21 +108,35 @@ def listen(
             threshold=threshold,
             channel=channel,
         )
+        people = _people(engine, chosen)
         write([], header=True)
-        shown = None
+        said, failure = None, None
         try:
             for chunk in _piped(rate) if piped else _spoken(device or engine.input_device):
                 write(conversation.feed(chunk))
-                if chosen == "table" and (turn := conversation.current) and (turn.start, turn.name) != shown:
-                    shown = turn.start, turn.name
-                    output.say(f"{_clock(turn.start):>9}  {turn.name or '(unknown)'}")
+                if chosen == "table" and (turn := conversation.current) and (turn.start, turn.name) != said:
+                    said = turn.start, turn.name
+                    output.say(f"{_clock(turn.start):>9}  {_who(turn.name)}")
                 if seconds is not None and conversation.seconds >= seconds:
                     break
         except KeyboardInterrupt:
             pass  # The ordinary way to stop.
+        except AudioError as error:
+            failure = error  # What was heard until then is written first.
         write(conversation.finish())
-    if chosen == "table":
+    if chosen == "table" and (conversation.turns or not failure):
         _show_talk_time(conversation.turns)
+    if failure:
+        raise failure
+
+
+def _people(engine: "Engine", format: str) -> list[str]:
+    """Everyone's name, for the one format in which a name is written by who else there is."""
+    return [person.name for person in engine.speakers()] if format == "rttm" else []
+
+
+def _who(name: str | None) -> str:
+    return shown(name, "(unknown)")
 
 
 def _has_input() -> bool:
@@ -142,7 +156,7 @@ def _piped(rate: int | None) -> Iterator["Audio"]:
 def _spoken(device: str | None) -> Iterator["Audio"]:
     from spkengine.audio.microphone import Microphone
 
-    with Microphone(device) as microphone:
+    with Microphone(device, lambda text: output.warn(text, err=True)) as microphone:
         echo("Listening. Ctrl-C stops.", err=True)
         yield from microphone.blocks()
 
@@ -156,7 +170,7 @@ def _row(turn: "Turn") -> list[str]:
     return [
         _clock(turn.start),
         _clock(turn.end),
-        turn.name or "(unknown)",
+        _who(turn.name),
         "" if turn.score is None else f"{turn.score:.2f}",
     ]
 
@@ -164,7 +178,5 @@ def _row(turn: "Turn") -> list[str]:
 def _show_talk_time(turns: list["Turn"]) -> None:
     from spkengine.reports import talk_time
 
-    totals = ", ".join(
-        f"{name or '(unknown)'} {_clock(seconds)}" for name, seconds in talk_time(turns).items()
-    )
+    totals = ", ".join(f"{_who(name)} {_clock(seconds)}" for name, seconds in talk_time(turns).items())
     output.say(f"Talk time: {totals}" if totals else "No speech was heard.")

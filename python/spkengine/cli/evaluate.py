@@ -42,9 +42,10 @@ def evaluate(
         *(o.load_config(config, one["name"], option, feature, vad, more=one["options"]) for one in named),
         *(spkengine.Config.load(chosen, model=file) for file in model or []),
     ]
-    if store and (store.exists() or not systems):
+    if store:
         with o.open_engine(store) as engine:
             systems.append(engine.model)
+    output.warn_of_folders(corpus)
     with output.progress_bar() as progress:
         results = spkengine.evaluate(
             corpus,

@@ -1,21 +1,20 @@
 """The commands that make models."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 import spkengine
+from spkengine.cli import exits, output
 from spkengine.cli import options as o
-from spkengine.cli import output
 from spkengine.cli.recognize import Scheduler
 
 
 def train(
     folder: Annotated[Path, Argument(help="A sub-folder of recordings for each speaker.")],
     out: Annotated[Path, Option(help="The model file to write.")] = Path("model.safetensors"),
+    replace: o.Replace = False,
     noise: Annotated[Path | None, Option(metavar="DIR", help="Noises to mix into the speech.")] = None,
     impulses: Annotated[
         Path | None, Option(metavar="DIR", help="Impulse responses to play it through.")
@@ -42,6 +41,8 @@ def train(
 ) -> None:
     """Build and calibrate a model. Use it with `enroll --model` or `rebuild --model`."""
     chosen = o.load_config(config, backend, option, feature, vad, denoise=denoise)
+    file = o.model_file(out, replace, folder, noise, impulses, config)
+    output.warn_of_folders(folder)
     with output.progress_bar() as progress:
         model = spkengine.train(
             folder,
@@ -55,8 +56,10 @@ def train(
             scratch=scratch,
             progress=progress,
         )
-    model.save(out)
-    if as_json:
-        typer.echo(json.dumps({"file": str(out), **model.card}))
-    else:
-        output.say(f"Wrote {out}")
+    with exits.committing():
+        file.write(model.to_bytes())
+    with output.beside(out):
+        if as_json:
+            output.say_fields(file=out, **model.card)
+        else:
+            output.say(f"Wrote {out}")

@@ -1,17 +1,20 @@
 """The options that several commands share, and what they amount to."""
 
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from spkengine.errors import ConfigError
+from spkengine.files import Output
 
 if TYPE_CHECKING:
     from spkengine import Config, Engine
 
 _MODEL = "Backend and front end"
+_SHELL_EXPANDS = sys.platform != "win32"
 
 Store = Annotated[
     Path | None,
@@ -31,6 +34,7 @@ Rate = Annotated[
 Threshold = Annotated[float | None, Option("--threshold", help="Decide by this score, not by a rate.")]
 Among = Annotated[list[str] | None, Option("--among", metavar="NAME", help="Consider only these; repeat it.")]
 ClosedSet = Annotated[bool, Option("--closed-set", help="Name the best match, whatever its score.")]
+Replace = Annotated[bool, Option("--replace", help="Let --out take the place of an older model.")]
 ConfigFile = Annotated[
     Path | None, Option("--config", envvar="SPKENGINE_CONFIG", help="A TOML file of settings.")
 ]
@@ -63,6 +67,22 @@ Denoise = Annotated[
 ModelFile = Annotated[
     Path | None, Option("--model", help="A model file from `train` or `calibrate`.", rich_help_panel=_MODEL)
 ]
+
+
+def expanded(files: list[Path]) -> list[Path]:
+    """With `*.wav` as the files that it matches, where the shell leaves that to each program."""
+    if _SHELL_EXPANDS:
+        return files
+    from glob import glob
+
+    # Brackets are common in names, and no pattern to Windows.
+    matches = (sorted(glob(str(file).replace("[", "[[]"))) or [str(file)] for file in files)  # noqa: PTH207
+    return [Path(match) for some in matches for match in some]
+
+
+def model_file(out: Path, replace: bool, *inputs: Path | None) -> Output:
+    """For its owner alone, as from `Model.save`."""
+    return Output(out, inputs=inputs, replace=replace, private=True)
 
 
 def store_path(store: Path | None) -> Path:

@@ -4,16 +4,18 @@ import json
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import typer
+
+from spkengine.files import descriptor_of
+from spkengine.names import printable
 
 if TYPE_CHECKING:
     from spkengine.jobs import Progress
     from spkengine.results import Enrollment, Identification, Result, Verification
-
-ERROR = 2
 
 _VERDICTS = {
     "accept": ("ACCEPTED", "green"),
@@ -22,35 +24,51 @@ _VERDICTS = {
     "unknown": ("UNKNOWN", "red"),
     "inconclusive": ("INCONCLUSIVE", "yellow"),
 }
-_ESCAPED = {code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))}
-
-
-def plain(text: object) -> str:
-    return str(text).translate(_ESCAPED)
 
 
 def say(text: str) -> None:
-    typer.echo(plain(text))
+    typer.echo(printable(text))
 
 
 def say_json(result: "Result") -> None:
-    typer.echo(result.to_json().encode())  # JSON is UTF-8, whatever the terminal's encoding.
+    from spkengine.reports import json_line
+
+    typer.echo(json_line(result.to_json()).encode(), nl=False)  # UTF-8, whatever the terminal's encoding.
 
 
-def warn(message: str) -> None:
-    typer.echo(f"  {typer.style('warning:', 'yellow')} {plain(message)}")
+def say_fields(**fields: Any) -> None:
+    """As JSON. A path is written as in results."""
+    from spkengine.audio import describe
+
+    typer.echo(json.dumps(fields, default=describe))
 
 
-def report_error(message: str, *, as_json: bool = False) -> None:
-    typer.echo(f"{typer.style('error:', 'red', bold=True)} {plain(message)}", err=True)
-    if as_json:
-        typer.echo(json.dumps({"error": message}))
+def beside(file: Path | None) -> AbstractContextManager[object]:
+    """What is said in this block goes to standard error if `file` is standard output, so as not to spoil it."""
+    return redirect_stdout(sys.stderr if file and descriptor_of(file) == 1 else sys.stdout)
+
+
+def warn(message: str, *, err: bool = False) -> None:
+    typer.echo(f"  {typer.style('warning:', 'yellow')} {printable(message)}", err=err)
+
+
+def warn_of_folders(folder: Path | None) -> None:
+    """Name the sub-folders of a folder of speakers that will play no part."""
+    from spkengine.audio.folders import passed_over, speaker_folders
+
+    if folder and folder.is_dir():
+        for fault in passed_over(folder, speaker_folders(folder)).values():
+            warn(fault, err=True)
+
+
+def report_error(message: str) -> None:
+    typer.echo(f"{typer.style('error:', 'red', bold=True)} {printable(message)}", err=True)
 
 
 def show_decision(result: "Verification | Identification", *, subject: str | None = None) -> None:
     word, colour = _VERDICTS[result.decision]
-    verdict = typer.style(word, colour, bold=True) + (f" {plain(result.name)}" if result.name else "")
-    typer.echo(f"{plain(subject) + ': ' if subject else ''}{verdict}: {plain(result.reason)}")
+    verdict = typer.style(word, colour, bold=True) + (f" {printable(result.name)}" if result.name else "")
+    typer.echo(f"{printable(subject) + ': ' if subject else ''}{verdict}: {printable(result.reason)}")
     for rank, candidate in enumerate(getattr(result, "candidates", ()), 1):
         say(f"  {rank}. {candidate.score:6.2f}  {candidate.name}")
 
@@ -75,7 +93,7 @@ def show_columns(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     """A table whose cells are never folded, which is quick at any length."""
     from rich.cells import cell_len
 
-    cells = [list(columns), *([plain(cell) for cell in row] for row in rows)]
+    cells = [list(columns), *([printable(cell) for cell in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     lines = [
         "   ".join(
@@ -95,9 +113,12 @@ def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     table = Table(*(Column(column, overflow="fold") for column in columns), box=SIMPLE_HEAD, show_edge=False)
     for row in rows:
         table.add_row(
-            *(Text("\n".join(map(plain, str("" if cell is None else cell).split("\n")))) for cell in row)
+            *(Text("\n".join(map(printable, str("" if cell is None else cell).split("\n")))) for cell in row)
         )
-    Console(width=None if sys.stdout.isatty() else 400).print(table)
+    console = Console(width=None if sys.stdout.isatty() else 400)
+    with console.capture() as drawn:  # Rich would answer a broken pipe by exiting with 1.
+        console.print(table)
+    typer.echo(drawn.get(), nl=False, color=console.is_terminal)
 
 
 @contextmanager
@@ -109,7 +130,7 @@ def progress_bar() -> Iterator["Progress"]:
         def announce(stage: str, done: int, total: int) -> None:
             if stage not in stages:
                 stages[stage] = total
-                typer.echo(f"{plain(stage)}...", err=True)
+                typer.echo(f"{printable(stage)}...", err=True)
 
         yield announce
         return

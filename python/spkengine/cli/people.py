@@ -1,14 +1,14 @@
 """The commands that change or list who is in a store."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, echo
+from typer import Argument, Option
 
+from spkengine.cli import exits, output
 from spkengine.cli import options as o
-from spkengine.cli import output
 from spkengine.errors import ArgumentError
+from spkengine.files import is_stream
 
 
 def enroll(
@@ -34,7 +34,7 @@ def enroll(
     denoise: o.Denoise = None,
     model: o.ModelFile = None,
     as_json: o.Json = False,
-) -> None:
+) -> int:
     """Add recordings to a person. 20 s of speech is recommended."""
     if (name or afresh) if folders else not files:
         raise ArgumentError(
@@ -45,10 +45,14 @@ def enroll(
     )
     with o.open_engine(store, chosen, create=True) as engine:
         if folders:
-            with output.progress_bar() as progress:
+            partly = "stopped: those who were enrolled until now are kept, and the same command goes on"
+            with output.progress_bar() as progress, exits.committing(partly):
                 results = engine.enroll_folders(folders, channel=channel, force=force, progress=progress)
         else:
-            results = [engine.enroll(name or "", files or [], channel=channel, force=force, afresh=afresh)]
+            clips = o.expanded(files or [])
+            with exits.committing():
+                results = [engine.enroll(name or "", clips, channel=channel, force=force, afresh=afresh)]
+        code = exits.settle(exits.ERROR if any(result.error for result in results) else 0)
     for result in results:
         if result.error:
             output.report_error(f"{result.name}: {result.error}")
@@ -56,8 +60,7 @@ def enroll(
             output.say_json(result)
         elif not result.error:
             output.show_enrollment(result)
-    if any(result.error for result in results):
-        raise Exit(output.ERROR)
+    return code
 
 
 def speakers(store: o.Store = None, as_json: o.Json = False) -> None:
@@ -87,7 +90,7 @@ def speakers(store: o.Store = None, as_json: o.Json = False) -> None:
 
 def rename(name: str, new_name: str, store: o.Store = None, as_json: o.Json = False) -> None:
     """Change a person's name."""
-    with o.open_engine(store) as engine:
+    with o.open_engine(store) as engine, exits.committing():
         person = engine.rename(name, new_name)
     if as_json:
         output.say_json(person)
@@ -97,7 +100,7 @@ def rename(name: str, new_name: str, store: o.Store = None, as_json: o.Json = Fa
 
 def remove(name: str, store: o.Store = None, as_json: o.Json = False) -> None:
     """Erase a person's name, speech and voiceprints."""
-    with o.open_engine(store) as engine:
+    with o.open_engine(store) as engine, exits.committing():
         person = engine.remove(name)
     if as_json:
         output.say_json(person)
@@ -122,7 +125,9 @@ def rebuild(
     """Enrol everyone again from their stored speech, with another backend or model."""
     chosen = o.load_config(config, backend, option, feature, vad, denoise=denoise, model=model)
     with o.open_engine(store) as engine, output.progress_bar() as progress:
-        people, backend = engine.rebuild(config=chosen, shipped=shipped, progress=progress), engine.backend
+        with exits.committing():
+            people = engine.rebuild(config=chosen, shipped=shipped, progress=progress)
+        backend = engine.backend
     if as_json:
         for person in people:
             output.say_json(person)
@@ -134,9 +139,10 @@ def backup(
     file: Annotated[Path, Argument(help="A new file.")], store: o.Store = None, as_json: o.Json = False
 ) -> None:
     """Copy the store, even while it is in use. The copy is as private as the store."""
-    with o.open_engine(store) as engine:
+    with o.open_engine(store) as engine, exits.committing():
         engine.backup(file)
-    _report_copy(file, "Backed up", as_json)
+    with output.beside(file):
+        _report_copy(file, engine.path if is_stream(file) else file, "Backed up", as_json)
 
 
 def restore(
@@ -152,15 +158,16 @@ def restore(
             raise ArgumentError(
                 f"people are enrolled in {engine.path}: add --replace to drop them for the backup's"
             )
-        engine.restore(file)
-    _report_copy(engine.path, "Restored", as_json)
+        with exits.committing():
+            engine.restore(file)
+    _report_copy(engine.path, engine.path, "Restored", as_json)
 
 
-def _report_copy(path: Path, done: str, as_json: bool) -> None:
-    with o.open_engine(path) as engine:
+def _report_copy(path: Path, counted: Path, done: str, as_json: bool) -> None:
+    with o.open_engine(counted) as engine:
         count = len(engine.speakers())
     if as_json:
-        echo(json.dumps({"file": str(path), "speakers": count}))
+        output.say_fields(file=path, speakers=count)
     else:
         output.say(f"{done} {_people(count)} to {path}")
 

@@ -1,11 +1,10 @@
 """The commands about plugins."""
 
-import json
 import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, echo
+from typer import Argument, Option
 
 from spkengine.cli import options as o
 from spkengine.cli import output
@@ -45,7 +44,7 @@ def new_plugin(
 
     folder = scaffold.new_plugin(name, kind, parent)
     if as_json:
-        echo(json.dumps({"folder": str(folder), "kind": kind}))
+        output.say_fields(folder=folder, kind=kind)
         return
     quoted = shlex.quote(str(folder) if folder.is_absolute() else f"./{folder}")
     output.say(f"Wrote {folder}. Its README goes on from here:")

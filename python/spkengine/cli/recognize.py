@@ -4,10 +4,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
+from spkengine.cli import exits, output
 from spkengine.cli import options as o
-from spkengine.cli import output
 
 _EXIT_CODES = {"accept": 0, "reject": 1, "inconclusive": 3}
 
@@ -30,14 +30,15 @@ def verify(
     store: o.Store = None,
     config: o.ConfigFile = None,
     as_json: o.Json = False,
-) -> None:
+) -> int:
     """Check a claimed identity. Exits with 0 accept, 1 reject, 2 error, 3 inconclusive."""
     with o.open_engine(store, config) as engine:
         claim = engine.verify(
             name, file, false_accept_rate=false_accept_rate, threshold=threshold, channel=channel
         )
+    code = exits.settle(_EXIT_CODES[claim.decision])
     (output.say_json if as_json else output.show_decision)(claim)
-    raise Exit(_EXIT_CODES[claim.decision])
+    return code
 
 
 def identify(
@@ -54,14 +55,14 @@ def identify(
     store: o.Store = None,
     config: o.ConfigFile = None,
     as_json: o.Json = False,
-) -> None:
+) -> int:
     """Say who speaks in each recording. A bad file is reported, the rest go on, and the exit code is 2."""
     from spkengine.audio import recordings
 
     counts: Counter[str] = Counter()
-    with o.open_engine(store, config) as engine:
+    with o.open_engine(store, config) as engine, output.beside(out):
         for result in engine.identify_each(
-            list(recordings(files)),
+            list(recordings(o.expanded(files))),
             top=top,
             among=among or None,
             closed_set=closed_set,
@@ -79,7 +80,9 @@ def identify(
                 output.say_json(result)
             elif not result.error and not out:
                 output.show_decision(result, subject=result.source)
-    if out and not as_json:
-        output.say(f"Wrote {out}: {', '.join(f'{count:,} {kind}' for kind, count in counts.most_common())}")
-    if counts["unreadable"]:
-        raise Exit(output.ERROR)
+        code = exits.settle(exits.ERROR if counts["unreadable"] else 0)
+        if out and not as_json:
+            output.say(
+                f"Wrote {out}: {', '.join(f'{count:,} {kind}' for kind, count in counts.most_common())}"
+            )
+    return code

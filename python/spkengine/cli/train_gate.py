@@ -1,14 +1,12 @@
 """The command that trains the speech gate."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
+from spkengine.cli import exits, output
 from spkengine.cli import options as o
-from spkengine.cli import output
 
 
 def train_gate(
@@ -16,6 +14,7 @@ def train_gate(
     noise: Annotated[Path, Option(metavar="DIR", help="Sounds in which nobody speaks.")],
     impulses: Annotated[Path, Option(metavar="DIR", help="Impulse responses of rooms and loudspeakers.")],
     out: Annotated[Path, Option(help="The weights file to write.")] = Path("gate.safetensors"),
+    replace: o.Replace = False,
     steps: Annotated[
         int | None, Option(help="Batches to learn from, if not as for the shipped gate.")
     ] = None,
@@ -26,9 +25,10 @@ def train_gate(
     from spkengine.training import gate
 
     steps = gate.STEPS if steps is None else steps
-    with output.progress_bar() as progress:
-        gate.train_gate(speech, noise, impulses, out, progress, steps=steps, seed=seed)
-    if as_json:
-        typer.echo(json.dumps({"file": str(out), "steps": steps, "seed": seed}))
-    else:
-        output.say(f"Wrote {out}")
+    with output.progress_bar() as progress, exits.committing():
+        gate.train_gate(speech, noise, impulses, out, progress, steps=steps, seed=seed, replace=replace)
+    with output.beside(out):
+        if as_json:
+            output.say_fields(file=out, steps=steps, seed=seed)
+        else:
+            output.say(f"Wrote {out}")
