@@ -17,7 +17,7 @@ import numpy as np
 import soxr
 
 from spkengine import Audio, Engine, audio
-from spkengine.model.calibration import threshold_for
+from spkengine.scoring.calibration import threshold_for
 from spkengine.training import augment, channels
 
 RATE = 16_000
@@ -97,7 +97,7 @@ def score_all(model, enrolment, probes):
                 Audio(samples, RATE), closed_set=True, top=len(names)
             ).candidates:
                 row[names.index(candidate.name)] = candidate.score
-        return scores, engine.model.bands["wide"].calibration.mismatch_score
+        return scores, engine.model.subsystems["wide"].calibration.mismatch_score
 
 
 def figures(yardstick, scores, mismatch, names, probes, sexes):

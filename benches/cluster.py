@@ -91,7 +91,7 @@ def train(folder: Path, client: Client, count: int) -> None:
 def difference(ours: Model, theirs: Model) -> float:
     return max(
         float(np.abs(one[key].astype(float) - other[key]).max(initial=0))
-        for here, there in zip(ours.bands.values(), theirs.bands.values(), strict=True)
+        for here, there in zip(ours.subsystems.values(), theirs.subsystems.values(), strict=True)
         for one, other in zip([here.shared, *here.cohort], [there.shared, *there.cohort], strict=True)
         for key in one
     )

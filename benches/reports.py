@@ -32,13 +32,12 @@ from spkengine import Audio, Config, Engine, kernels
 from spkengine.arrays import SAMPLE_RATE, Frames, Samples
 from spkengine.errors import NoSpeechError
 from spkengine.evaluation.metrics import Trials, measure
-from spkengine.model.calibration import threshold_for
-from spkengine.model.choose import choose_model, choose_recipe
-from spkengine.model.file import Model
-from spkengine.model.recognizer import Recognizer
-from spkengine.pipeline.listener import Speech
-from spkengine.pipeline.pieces import Piece
+from spkengine.frontend.features import Features
+from spkengine.frontend.segments import Segment
+from spkengine.model.choose import blank_model, choose_model, choose_recipe, speaker_model
+from spkengine.model.speaker_model import Scorer
 from spkengine.plugin.registry import Registry
+from spkengine.scoring.calibration import threshold_for
 
 Array = NDArray[Any]
 
@@ -76,29 +75,32 @@ def task(probe_seconds: float, enrolled: int = ENROLLED, reserved: int = ENROLLE
     return Task(list(people), enrolments, list(probes), np.array(owners), np.array(cross))
 
 
-def recognizer(**settings: Any) -> Recognizer:
+def scorer(**settings: Any) -> Scorer:
     """With no shared arrays unless the backend needs them, so that its default options have no head start."""
     registry, config = Registry(), Config.load(**settings)
     recipe = choose_recipe(config, registry)
     trained = recipe.create_backend(registry).needs_training
-    return Recognizer(choose_model(config, registry) if trained else Model(recipe), registry)
+    model = choose_model(config, registry) if trained else blank_model(recipe, registry)
+    return speaker_model(model, registry).scorers["wide"]
 
 
 @cache
-def gated(*arguments: float) -> list[list[list[Piece]]]:
+def gated(*arguments: float) -> list[list[list[Segment]]]:
     """The speech in a task's enrolments and in its probes, found once for all settings."""
-    listener, chosen = recognizer(backend="classic").listener, task(*arguments)
-    return [[list(listener.pieces([clip])) for clip in clips] for clips in (chosen.enrolments, chosen.probes)]
+    extractor, chosen = scorer(backend="classic").extractor, task(*arguments)
+    return [
+        [list(extractor.segments([clip])) for clip in clips] for clips in (chosen.enrolments, chosen.probes)
+    ]
 
 
-def heard(system: Recognizer, *arguments: float) -> list[list[Speech]]:
-    return [[system.listener.speech(pieces, "wide") for pieces in side] for side in gated(*arguments)]
+def heard(system: Scorer, *arguments: float) -> list[list[Features]]:
+    return [[system.extractor.features(segments) for segments in side] for side in gated(*arguments)]
 
 
 def scores_of(arguments: tuple[float, ...], **settings: Any) -> Array:
     """The backend's own scores (probes, speakers). A probe in which no speech is heard ties with everyone."""
-    system = recognizer(**settings)
-    (enrolments, probes), backend = heard(system, *arguments), system.scorer("wide").backend
+    system = scorer(**settings)
+    (enrolments, probes), backend = heard(system, *arguments), system.backend
     gallery = backend.pack([backend.enroll(speech.utterances) for speech in enrolments])
     scores = np.zeros((len(probes), len(enrolments)))
     frames = {
@@ -185,7 +187,7 @@ def scikit_learn() -> None:
     mixture = partial(GaussianMixture, 32, covariance_type="diag", reg_covar=1e-3, random_state=0)
     enrolments, probes = (
         [np.concatenate(speech.utterances or [np.zeros((1, 38), np.float32)]) for speech in side]
-        for side in heard(recognizer(backend="classic"), 2)
+        for side in heard(scorer(backend="classic"), 2)
     )
     frames, counts = np.concatenate(probes), np.array(list(map(len, probes)))
     likelihoods = np.array([mixture().fit(own).score_samples(frames) for own in enrolments])

@@ -6,9 +6,9 @@ from pathlib import Path
 from speech import background, options_for
 
 from spkengine import Engine
-from spkengine.model.recognizer import Recognizer
+from spkengine.model.choose import speaker_model
 from spkengine.plugin.registry import Registry
-from spkengine.store import Clip, Store
+from spkengine.store import NewClip, Store
 
 _VOICES = 100
 
@@ -19,14 +19,14 @@ def big_store(path: Path, speakers: int, backend: str = "gmm-ubm", *, telephones
     Two of the hundred were recorded in the narrow band, unless `telephones` is unset.
     """
     with Engine.open(path, backend=backend, options=options_for(backend), keep_speech=False) as engine:
-        recognizer = Recognizer(engine.model, Registry())
-    heard = (list(recognizer.listener.pieces([samples])) for _, samples in background())
-    enrolled = (one for one in map(recognizer.enroll, heard) if ("narrow" if telephones else "wide") in one)
+        model = speaker_model(engine.model, Registry())
+    heard = (list(model.extractor.segments([samples])) for _, samples in background())
+    enrolled = (one for one in map(model.enroll, heard) if one and (telephones or "wide/@side" in one))
     voices = list(islice(enrolled, min(speakers, _VOICES)))
     store = Store.open(path, None)
     with store.transaction(write=True):
         store.set_keep_speech(True)
         for number, voiceprints in zip(range(speakers), cycle(voices)):
-            store.add(f"speaker {number:05}", [Clip(b"", 20, [])], voiceprints)
+            store.add(f"speaker {number:05}", [NewClip(None, bytes(32), 20, None, [])], voiceprints)
     store.close()
     return path

@@ -105,11 +105,11 @@ def _trained(scorer: Scorer) -> Arrays:
     for voice in range(2 * len(_SPEEDS)):
         sessions = np.array_split(_frames(scorer.extractor, voice), 3)
         speakers.append(TrainingSpeaker(str(voice), [[session] for session in sessions]))
-    return checked.train(scorer.model.recipe.create_backend(scorer.registry), speakers)
+    return checked.train(scorer.recipe.create_backend(scorer.registry), speakers)
 
 
 def _check_backend(scorer: Scorer, shared: Arrays) -> None:
-    recipe, registry = scorer.model.recipe, scorer.registry
+    recipe, registry = scorer.recipe, scorer.registry
 
     def loaded(arrays: Arrays) -> Backend:
         backend = recipe.create_backend(registry)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from spkengine.cli import exits, output
 from spkengine.cli import options as o
-from spkengine.cli import output
 from spkengine.errors import ArgumentError
 
 
@@ -16,6 +16,7 @@ def calibrate(
         Argument(help="A sub-folder of recordings for each speaker; by default, the people enrolled."),
     ] = None,
     out: Annotated[Path | None, Option(help="Write the calibrated model here, and change no store.")] = None,
+    replace: o.Replace = False,
     store: o.Store = None,
     config: o.ConfigFile = None,
     backend: o.Backend = None,
@@ -27,27 +28,36 @@ def calibrate(
     as_json: o.Json = False,
 ) -> None:
     """Fit the thresholds of a store, or of a model file, to your own speakers."""
-    from spkengine.training.fit import calibrate_folder, report
+    from spkengine.model.choose import choose_model, speaker_model
+    from spkengine.plugin.registry import Registry
+    from spkengine.training.calibrate import calibrate, report
+    from spkengine.training.corpus import folder_speakers
 
     chosen = o.load_config(config, backend, option, feature, vad, denoise=denoise, model=model)
+    file = out and o.model_file(out, replace, folder, config, o.store_path(store))
+    output.warn_of_folders(folder)
     with output.progress_bar() as progress:
         if out and folder and (chosen.chooses_model or not o.store_path(store).exists()):
-            fitted = calibrate_folder(folder, config=chosen, progress=progress)
+            ready = speaker_model(choose_model(chosen, registry := Registry()), registry)
+            fitted = calibrate(ready, folder_speakers(folder, ready), progress=progress)
         else:
             with o.open_engine(store, chosen, create=bool(folder and chosen.chooses_model)) as engine:
-                fitted = engine.calibrated_model(folder, progress=progress)
-                if not out:
-                    engine.use_model(fitted, progress=progress)
-    if out:
-        fitted.save(out)
-    result = report(fitted)
-    if as_json:
-        output.say_json(result)
-    else:
-        output.say(
-            f"Calibrated {result.backend} on {result.speakers:,} speakers" + (f", in {out}" if out else "")
-        )
-        output.say(result.summary)
+                if out:
+                    fitted = engine.calibrated_model(folder, progress=progress)
+                else:
+                    with exits.committing():
+                        result = engine.calibrate(folder, progress=progress)
+    if file:
+        result = report(fitted)
+        with exits.committing():
+            file.write(fitted.to_bytes())
+    with output.beside(out):
+        if as_json:
+            output.say_json(result)
+        else:
+            where = f", in {out}" if out else ""
+            output.say(f"Calibrated {result.backend} on {result.speakers:,} speakers{where}")
+            output.say(result.summary)
 
 
 def noise(
@@ -61,6 +71,6 @@ def noise(
     """Give the ltsd VAD and noise reduction a sample of the room's noise."""
     if bool(file) == forget:
         raise ArgumentError("give either a recording or --forget")
-    with o.open_engine(store) as engine:
+    with o.open_engine(store) as engine, exits.committing():
         engine.set_noise(file, channel=channel)
     output.say("Forgot the noise sample" if forget else "Kept the noise sample")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from spkengine import names
-from spkengine.audio import AudioInput, is_single, recordings, speaker_folders
+from spkengine.audio import AudioInput, is_single, recordings
 from spkengine.cluster import Cluster
 from spkengine.config import MODEL_KEYS, Config, PluginChoice, StrPath
 from spkengine.diarization import recording
@@ -163,9 +163,7 @@ class Engine:
         progress: Progress | None = None,
     ) -> list[Enrollment]:
         """Enrol one person for each sub-folder. One who cannot be enrolled has an `error`, and the rest go on."""
-        return self._enroller.enroll_each(
-            speaker_folders(folder), channel=channel, force=force, progress=progress
-        )
+        return self._enroller.enroll_folders(folder, channel=channel, force=force, progress=progress)
 
     def verify(
         self,

@@ -1,6 +1,6 @@
 """Adding speech to a person, or taking some back: check that it is theirs, and store it whole or not at all."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -9,7 +9,8 @@ from typing import cast
 from spkengine import names
 from spkengine.arrays import Arrays
 from spkengine.audio import AudioInput, describe
-from spkengine.config import Config
+from spkengine.audio.folders import people_folders
+from spkengine.config import Config, StrPath
 from spkengine.engine.cache import Cache
 from spkengine.engine.recordings import Recording, read_all, segments_of, sort_out
 from spkengine.errors import ArgumentError, AudioError, EnrollmentError, NoSpeechError, WrongSpeakerError
@@ -65,16 +66,11 @@ class Enroller:
         with self.store.transaction(write=True):
             return cast(Enrollment, self._write(self._draft(name, recordings, force, afresh)))
 
-    def enroll_each(
-        self,
-        people: Mapping[str, Sequence[AudioInput]],
-        *,
-        channel: int | None,
-        force: bool,
-        progress: Progress | None,
+    def enroll_folders(
+        self, folder: StrPath, *, channel: int | None, force: bool, progress: Progress | None
     ) -> list[Enrollment]:
         """People are read in parallel and written in order. One who cannot be enrolled has an `error`."""
-        model = self.cache.model()
+        (people, faults), model = people_folders(folder), self.cache.model()
 
         def draft(name: str) -> Draft | Enrollment:
             try:
@@ -92,7 +88,8 @@ class Enroller:
 
         with closing(tracked(draft, list(people), "Enrolling", progress, model.mapper)) as drafts:
             pairs = zip(people, drafts, strict=True)
-            return [write(name, made) if isinstance(made, Draft) else made for name, made in pairs]
+            results = [write(name, made) if isinstance(made, Draft) else made for name, made in pairs]
+        return results + [_refused(name, fault) for name, fault in faults.items()]
 
     def remove_clip(self, name: str, id: int) -> SpeakerRow:
         with self.store.transaction(write=True):
@@ -156,7 +153,7 @@ class Enroller:
             raise NoSpeechError("the VAD found no speech in what is to be enrolled: nothing was changed")
         if not (voiceprint := parts[0] if len(parts) == 1 and new else model.merge(parts)):
             raise EnrollmentError(
-                f"this person's speech was not kept, and the backend {model.model.recipe.backend.name!r} "
+                f"this person's speech was not kept, and the backend {model.recipe.backend.name!r} "
                 "cannot change a voiceprint without it: enrol all their recordings afresh (--afresh, afresh=True)"
             )
         return voiceprint
@@ -230,7 +227,7 @@ class Enroller:
         return None if twin is None or names.key(twin) == names.key(draft.name) else twin
 
 
-def _refused(name: str, error: Exception) -> Enrollment:
+def _refused(name: str, error: Exception | str) -> Enrollment:
     return Enrollment(
         name=describe(name), speech_seconds=0, added_seconds=0, ready=False, clips=0, error=str(error)
     )

@@ -31,7 +31,7 @@ def rebuild(
     Others can use the store meanwhile: whoever they change is done again before the one write.
     """
     made: dict[tuple[int, int], _Remade] = {}
-    recipe, old = model.model.recipe, store.recipe()
+    recipe, old = model.recipe, store.recipe()
     same_voiceprints = not recipe.differences(old) and model.model.shares_arrays(before := store.model())
     detect = bool(recipe.speech_differences(old))
 

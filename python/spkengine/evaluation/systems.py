@@ -59,8 +59,12 @@ def evaluate(
         protocol = folder_protocol(path, systems[0].model.extractor, enroll_seconds, probe_seconds)
     else:
         protocol = list_protocol(read_trials(path, Path(root) if root else None), systems[0].model.extractor)
+    if plots:
+        from spkengine.evaluation.plots import plot_files
 
-    names = [system.model.model.recipe.backend.name for system in systems]
+        plot_files(Path(plots))
+
+    names = [system.model.recipe.backend.name for system in systems]
     labels = [f"{name} ({index + 1})" if names.count(name) > 1 else name for index, name in enumerate(names)]
     results, curves = [], {}
     for system, label, trials in zip(systems, labels, _run(protocol, systems, progress), strict=True):

@@ -30,14 +30,14 @@ class SpeakerModel(ABC):
 
     def __init__(self, model: Model, registry: Registry, noise: Samples | None = None) -> None:
         """`noise` is a recording of the room."""
-        self.model, self.registry, self.noise = model, registry, noise
+        self.model, self.recipe, self.registry, self.noise = model, model.recipe, registry, noise
 
     def __reduce__(self) -> tuple[Callable[..., "SpeakerModel"], tuple[Any, ...]]:
         return _unpickled, (type(self), self.model, self.registry.classes, self.noise)
 
     @cached_property
     def extractor(self) -> Extractor:
-        return self.model.recipe.create_extractor(self.registry, self.noise)
+        return self.recipe.create_extractor(self.registry, self.noise)
 
     @cached_property
     def calibration(self) -> Calibration | None:
@@ -47,7 +47,7 @@ class SpeakerModel(ABC):
 
     @property
     def mapper(self) -> Mapper:
-        return self.model.recipe.mapper(self.registry)
+        return self.recipe.mapper(self.registry)
 
     @property
     @abstractmethod
@@ -112,7 +112,7 @@ class Scorer(SpeakerModel):
 
     @cached_property
     def backend(self) -> Backend:
-        backend = self.model.recipe.create_backend(self.registry)
+        backend = self.recipe.create_backend(self.registry)
         checked.call(backend, backend.load, self.model.subsystems[self.subsystem].shared)
         return backend
 

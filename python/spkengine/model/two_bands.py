@@ -37,7 +37,7 @@ class _Narrow(Scorer):
 
     @cached_property
     def extractor(self) -> Extractor:
-        whole, (low_hz, high_hz) = super().extractor, self.model.recipe.narrow_hz
+        whole, (low_hz, high_hz) = super().extractor, self.recipe.narrow_hz
         return replace(
             whole, framing=replace(whole.framing, sample_rate=8_000, low_hz=low_hz, high_hz=high_hz)
         )

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from spkengine.errors import ArgumentError, DamagedStoreError, StoreError
-from spkengine.files import private_draft
+from spkengine.files import is_stream, private_draft
 from spkengine.jobs import checkpoint
 from spkengine.store import blocks, schema
 from spkengine.store.store import Store
@@ -14,24 +14,26 @@ from spkengine.store.store import Store
 _PAGES_PER_STEP = 4_096
 
 
-def back_up(store: Store, path: Path) -> None:
-    if os.path.lexists(path):
+def back_up(store: Store, path: Path) -> int:
+    """Return how many people were copied."""
+    if os.path.lexists(path) and not is_stream(path):
         raise StoreError(f"{path} already exists, and a backup replaces nothing: give a new name")
     try:
         with private_draft(path) as draft, closing(sqlite3.connect(draft)) as copy, store.transaction() as db:
             db.backup(copy, pages=_PAGES_PER_STEP, progress=lambda *_: checkpoint())
+            return int(db.execute("SELECT count(*) FROM speakers").fetchone()[0])
     except OSError as error:
         raise StoreError(f"cannot write the backup {path}: {error.strerror}") from None
 
 
-def restore(store: Store, path: Path, *, replace: bool) -> None:
-    """Make `store` what the backup at `path` is, in one step, once all of that has been found sound."""
+def restore(store: Store, path: Path, *, replace: bool) -> int:
+    """Make `store` what the backup at `path` is, once all of that has been found sound, and count its people."""
     # The backup is held from the check to the end of the copy, and is never changed, even by a migration.
     with closing(Store(path, read_only=True)) as backup, backup.transaction() as source:
         if store.path.exists() and backup.path.samefile(store.path):
             raise StoreError(f"{path} is the store itself")
         try:
-            _check(backup)
+            people = _check(backup)
         except DamagedStoreError as error:
             raise StoreError(f"nothing was restored, as {str(error).rpartition(': ')[0]}") from None
         try:
@@ -41,6 +43,7 @@ def restore(store: Store, path: Path, *, replace: bool) -> None:
                 raise
             store.path.resolve().unlink()  # Its tables cannot even be emptied.
             _copy(source, store, replace)
+        return people
 
 
 def _check_pages(store: Store) -> None:
@@ -49,18 +52,19 @@ def _check_pages(store: Store) -> None:
             raise DamagedStoreError(f"{store.path} is damaged: move it away, and restore a backup")
 
 
-def _check(backup: Store) -> None:
+def _check(backup: Store) -> int:
     with backup.transaction() as db:
         _check_pages(backup)
         backup.state(), backup.recipe(), backup.model(), backup.noise()
         for first, _ in blocks.revisions(db):
             blocks.read(db, first)
-        for speaker in backup.speakers():
+        for speaker in (speakers := backup.speakers()):
             checkpoint()
             for clip in backup.clips(speaker):
                 backup.speech(speaker, [clip], float("inf"))
             if speaker.has_avatar:
                 backup.avatar(speaker.name)
+    return len(speakers)
 
 
 def _copy(source: sqlite3.Connection, store: Store, replace: bool) -> None:
