@@ -44,7 +44,7 @@ def test_the_model_is_the_local_one_though_a_worker_is_killed(folder, client, tm
     assert list((tmp_path / "shared").iterdir()) == []
     assert ours.card == theirs.card
     assert ours.card["training_speakers"] > 16
-    for here, there in zip(ours.bands.values(), theirs.bands.values(), strict=True):
+    for here, there in zip(ours.subsystems.values(), theirs.subsystems.values(), strict=True):
         for one, other in zip([here.shared, *here.cohort], [there.shared, *there.cohort], strict=True):
             assert one.keys() == other.keys()
             for key, array in one.items():  # Bytes may round to their neighbours.
@@ -71,7 +71,7 @@ def test_the_command_trains_any_backend_there(cli, folder, client, tmp_path):
     started = client.run(lambda dask_worker: dask_worker.state.executed_count)
     options = "--backend", "vq", "--copies", 0, "--cohort-size", 0, "--out", tmp_path / "vq.safetensors"
     assert cli("train", folder, *options, "--scheduler", client.scheduler.address).code == 0
-    assert Model.load(tmp_path / "vq.safetensors").bands["wide"].calibration
+    assert Model.load(tmp_path / "vq.safetensors").subsystems["wide"].calibration
     assert client.run(lambda dask_worker: dask_worker.state.executed_count) != started
 
 
