@@ -115,8 +115,8 @@ def run_app(monkeypatch, tmp_path):
         app = SpkEngineApp(engine, Samples(CLIPS, CONVERSATIONS) if demo else None)
         async with app.run_test(size=size, notifications=True) as pilot:
             yield User(app, pilot)
-        if app.faults:
-            raise app.faults[0]
+        if app.session.notices.faults:
+            raise app.session.notices.faults[0]
 
     return run
 
@@ -152,6 +152,5 @@ def say(monkeypatch):
     device = InputDevice(0, "[b]Desk", 16_000, 1, True)
     monkeypatch.setattr("spkengine.audio.microphone.input_devices", lambda: [device])
     monkeypatch.setattr("spkengine.tui.pages.settings.input_devices", lambda: [device])
-    for module in ("dialogs.recorder", "pages.conversation"):
-        monkeypatch.setattr(f"spkengine.tui.{module}.Microphone", Played)
+    monkeypatch.setattr("spkengine.tui.session.Microphone", Played)
     return heard.append

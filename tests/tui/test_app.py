@@ -51,8 +51,8 @@ async def test_a_fault_in_a_job_a_key_or_a_drawing_does_not_close_it(run_app, en
                 patch.setattr(owner, method, fault)
                 await user.press(key)
                 await user.sees("[oops]")
-            assert isinstance(user.app.faults.pop(), ZeroDivisionError)
-            user.app.faults.clear()
+            assert isinstance(user.app.session.notices.faults.pop(), ZeroDivisionError)
+            user.app.session.notices.faults.clear()
             await user.press("escape")
         await user.press("2")
         assert "ACCEPTED" in user.screen

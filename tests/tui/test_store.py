@@ -49,7 +49,7 @@ async def test_another_store_is_opened_and_a_file_that_is_none_is_refused(run_ap
         await user.press("1", "f5")
         await user.open("notes.txt")
         await user.is_told("store")
-        assert user.app.engine is engine
+        assert user.app.session.engine is engine
         await user.open(empty.path)
         assert "0 people" in user.screen
         await user.press("f1")
@@ -65,7 +65,7 @@ async def test_what_another_program_enrols_appears(run_app, engine):
         await user.sees("4 people")
         await user.type("jose")
         assert "“I am José Jo”" in user.screen
-        assert [one.name for one in user.app.view.search("JO")] == ["john", "José Jo", "ajo"]
+        assert [one.name for one in user.app.session.view.search("JO")] == ["john", "José Jo", "ajo"]
 
 
 async def test_the_microphone_and_the_backend_are_changed(run_app, engine, say):
@@ -95,7 +95,7 @@ async def test_the_microphone_and_the_backend_are_changed(run_app, engine, say):
 )
 async def test_leaving_the_store_asks_about_a_conversation_heard_live(run_app, engine, leave, next_step):
     async with run_app(engine) as user:
-        user.app.query_page(ConversationPage)._stopped([Turn(start=0, end=3, name="john")], 3)
+        user.app.query_one(ConversationPage)._stopped([Turn(start=0, end=3, name="john")], 3)
         await user.press("f5")
         await user.choose(leave)
         assert "has not been saved" in user.screen

@@ -32,7 +32,7 @@ class Choose(Dialog[None]):
     def _answer(self, answer: Item) -> None:
         if not self._answered:
             self.close(None)
-            self.host.call_later(answer.do)
+            self.app.call_later(answer.do)
 
 
 def confirm(title: str, question: str, refusal: str, deed: Item) -> Choose:

@@ -9,7 +9,7 @@ from textual.geometry import Size
 from textual.screen import ModalScreen
 from textual.strip import Strip
 
-from spkengine.tui.hosted import Hosted
+from spkengine.tui.guard import Guarded
 from spkengine.tui.widgets.canvas import titled
 from spkengine.tui.widgets.keybar import KeyBar
 from spkengine.tui.work import Job
@@ -17,7 +17,7 @@ from spkengine.tui.work import Job
 T = TypeVar("T")
 
 
-class Dialog(Hosted, ModalScreen[T | None]):
+class Dialog(Guarded, ModalScreen[T | None]):
     """Closes with its answer, or with `None` on Escape, which first stops a job that is writing."""
 
     AUTO_FOCUS = "*"
@@ -36,7 +36,7 @@ class Dialog(Hosted, ModalScreen[T | None]):
     def compose(self) -> ComposeResult:
         with self.frame:
             yield from self.body()
-            yield KeyBar(self.ENTER)
+            yield KeyBar(lambda: self.job, self.ENTER)
 
     def on_mount(self) -> None:
         self.app.clear_notifications()

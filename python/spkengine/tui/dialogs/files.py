@@ -14,6 +14,7 @@ from spkengine.audio.folders import SUFFIXES, is_hidden
 from spkengine.files import user_path
 from spkengine.tui import theme
 from spkengine.tui.dialogs.dialog import Dialog
+from spkengine.tui.session import Session
 from spkengine.tui.text import count, fit, line, muted
 from spkengine.tui.widgets.canvas import Note, titled
 from spkengine.tui.widgets.fields import Search
@@ -57,10 +58,10 @@ class FilePicker(Dialog[list[Path]]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("space", "mark", "Mark")]
 
     def __init__(
-        self, title: str, *, suffixes: Collection[str] | None = SUFFIXES, many: bool = False
+        self, session: Session, title: str, *, suffixes: Collection[str] | None = SUFFIXES, many: bool = False
     ) -> None:
         super().__init__(title)
-        self._title, self._suffixes, self._many = title, suffixes, many
+        self.session, self._title, self._suffixes, self._many = session, title, suffixes, many
         self._marked: dict[Path, None] = {}
         self._enter_waits = False
         self._place = Note()
@@ -81,13 +82,13 @@ class FilePicker(Dialog[list[Path]]):
 
     def on_mount(self) -> None:
         self._search.select_on_focus = False
-        self._folder = self.host.folder
-        self.on_input_changed()
+        self._folder = self.session.folder
+        self.on_field_changed()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "mark" or self._marking
 
-    def on_input_changed(self) -> None:
+    def on_field_changed(self) -> None:
         # A file that is dropped on a terminal arrives in quotes.
         typed, base = self._search.value.strip().strip("'\""), self._folder
         head, part = (typed, "") if os.path.basename(typed) in ("..", "~") else os.path.split(typed)  # noqa: PTH119
@@ -98,7 +99,7 @@ class FilePicker(Dialog[list[Path]]):
 
         if self.job:
             self.job.cancel()
-        self.job = self.host.start(look, lambda found: self._show(*found), self._fail, label="Reading")
+        self.job = self.session.start(look, lambda found: self._show(*found), self._fail, label="Reading")
 
     def _show(self, folder: Path, entries: list[Entry]) -> None:
         shown = str(folder)
@@ -107,11 +108,11 @@ class FilePicker(Dialog[list[Path]]):
         self._rows.show(entries, int(len(entries) > 1 and entries[0].label == "../"))
         if self._enter_waits:
             self._enter_waits = False
-            self.on_input_submitted()
+            self.on_field_submitted()
 
     def _fail(self, error: BaseException) -> None:
         self._enter_waits = False
-        self._rows.empty = self.host.explain(error)
+        self._rows.empty = self.session.notices.explain(error)
         self._rows.show(())
 
     def _line(self, entry: Entry, width: int) -> Text:
@@ -119,7 +120,7 @@ class FilePicker(Dialog[list[Path]]):
         marked = entry.kind != "whole" and entry.path in self._marked
         return fit(line(("✓ " if marked else "  ", theme.GOOD), (entry.label, style)), width)
 
-    def on_input_submitted(self) -> None:
+    def on_field_submitted(self) -> None:
         if self.job and self.job.active:
             self._enter_waits = True
         elif self._marked and (self._rows.current is None or self._rows.current.kind != "folder"):
@@ -144,8 +145,8 @@ class FilePicker(Dialog[list[Path]]):
         if self._search.value:
             self._search.put("")
         else:
-            self.on_input_changed()
+            self.on_field_changed()
 
     def _give(self, paths: list[Path]) -> None:
-        self.host.folder = paths[-1].parent
+        self.session.folder = paths[-1].parent
         self.close(paths)

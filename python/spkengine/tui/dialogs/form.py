@@ -9,6 +9,7 @@ from textual.content import Content
 
 from spkengine.tui import theme
 from spkengine.tui.dialogs.dialog import Dialog
+from spkengine.tui.session import Session
 from spkengine.tui.text import line
 from spkengine.tui.widgets.canvas import Note
 from spkengine.tui.widgets.fields import Field, Fields
@@ -24,6 +25,7 @@ class Form(Dialog[None], Generic[T]):
 
     def __init__(
         self,
+        session: Session,
         title: str,
         note: str,
         fields: Mapping[str, Field],
@@ -31,7 +33,7 @@ class Form(Dialog[None], Generic[T]):
         done: Callable[[T], object],
     ) -> None:
         super().__init__(title)
-        self._fields, self._work, self._done = fields, work, done
+        self.session, self._fields, self._work, self._done = session, fields, work, done
         self._note = Note(line(note))
 
     def body(self) -> ComposeResult:
@@ -43,11 +45,11 @@ class Form(Dialog[None], Generic[T]):
         if isinstance(self.focused, Field):
             self.frame.border_subtitle = Content(self.focused.placeholder)
 
-    def on_input_submitted(self) -> None:
+    def on_field_submitted(self) -> None:
         if self.job and self.job.active:
             return
         typed = {label: field.value.strip() for label, field in self._fields.items()}
-        self.job = self.host.start(
+        self.job = self.session.start(
             lambda job: self._work(typed, job), self._succeed, self._fail, label="Working", writes=True
         )
 
@@ -56,4 +58,4 @@ class Form(Dialog[None], Generic[T]):
         self._done(result)
 
     def _fail(self, error: BaseException) -> None:
-        self._note.show(line((f"! {self.host.explain(error)}", theme.WARNING)))
+        self._note.show(line((f"! {self.session.notices.explain(error)}", theme.WARNING)))

@@ -3,7 +3,6 @@
 import threading
 from collections import deque
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -12,9 +11,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from spkengine.audio import Audio
-from spkengine.audio.microphone import Microphone
 from spkengine.tui import theme
 from spkengine.tui.dialogs.dialog import Dialog
+from spkengine.tui.session import Session
 from spkengine.tui.text import Lines, bar, clock, fit, line, muted, placard
 from spkengine.tui.widgets.canvas import Canvas, Note, titled
 from spkengine.tui.widgets.waveform import waveform
@@ -121,11 +120,10 @@ class Recorder(Dialog[Audio | BaseException]):
     ENTER = "Done"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,ctrl+r,space", "finish", show=False)]
 
-    def __init__(self, title: str, script: Script) -> None:
+    def __init__(self, session: Session, title: str, script: Script) -> None:
         super().__init__(title)
-        self._title, self._script, self._meters = title, script, Meters(script)
+        self.session, self._title, self._script, self._meters = session, title, script, Meters(script)
         self._finish = threading.Event()
-        self._device = ""
 
     def body(self) -> ComposeResult:
         passage = [Text(), line((self._script.passage, "bold"))] if self._script.passage else []
@@ -133,15 +131,14 @@ class Recorder(Dialog[Audio | BaseException]):
         yield self._meters
 
     def on_mount(self) -> None:
-        self.job = self.host.start(self._record, self.close, self.close)
+        self.job = self.session.start(self._record, self.close, self.close)
 
     def action_finish(self) -> None:
         self._finish.set()
 
     def _record(self, job: Job) -> Audio:
-        meter, blocks, seconds, pause = self.host.engine.speech_meter(), [], 0.0, 0.0
-        with Microphone(self.host.view.input_device, partial(job.post, self.host.warn)) as microphone:
-            job.post(self._opened, microphone.device.name)
+        meter, blocks, seconds, pause = self.session.engine.speech_meter(), [], 0.0, 0.0
+        with self.session.microphone(job) as microphone:
             for block in microphone.blocks():
                 blocks.append(block.samples)
                 meter.feed(block)
@@ -149,15 +146,11 @@ class Recorder(Dialog[Audio | BaseException]):
                 now = Reading(
                     seconds, float(np.abs(block.samples).max()), meter.speech_seconds, meter.speaking
                 )
-                job.post(self._show, now)
+                job.post(self._show, now, microphone.device.name)
                 if self._finish.is_set() or self._script.is_over(now, pause):
                     microphone.stop()
         return Audio(np.concatenate(blocks), microphone.sample_rate)
 
-    def _opened(self, device: str) -> None:
-        self._device = device
-        self.host.repaint()
-
-    def _show(self, now: Reading) -> None:
-        titled(self.frame, f"● {self._title} · {clock(int(now.seconds))}", self._device)
+    def _show(self, now: Reading, device: str) -> None:
+        titled(self.frame, f"● {self._title} · {clock(int(now.seconds))}", device)
         self._meters.add(now)

@@ -2,27 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from spkengine import reports
 from spkengine.errors import ArgumentError
 from spkengine.files import Output, is_stream, user_path
 from spkengine.tui.dialogs.form import Form
+from spkengine.tui.session import Session
 from spkengine.tui.widgets.fields import Field
 from spkengine.tui.work import Job
 
-if TYPE_CHECKING:
-    from spkengine.tui.app import SpkEngineApp
 
-
-def ask_to_save(
-    host: "SpkEngineApp",
+def save_form(
+    session: Session,
     name: str,
     formats: Sequence[str],
     render: Callable[[str], str],
     saved: Callable[[], object] = lambda: None,
     inputs: Sequence[str | Path | None] = (),
-) -> None:
+) -> Form[Path]:
     """`render` gives the text in a format. A file is replaced only when its name is given twice running."""
     warned_of: Path | None = None
 
@@ -38,7 +35,7 @@ def ask_to_save(
 
     def done(path: Path) -> None:
         saved()
-        host.say(f"Saved {path}")
+        session.notices.say(f"Saved {path}")
 
     note = f"End the name with {', '.join(f'.{one}' for one in formats[:-1])} or .{formats[-1]} to choose the format."
-    host.push_screen(Form("Save", note, {"File": Field(name)}, write, done))
+    return Form(session, "Save", note, {"File": Field(name)}, write, done)

@@ -4,7 +4,6 @@ import threading
 import time
 from bisect import bisect_right
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -14,12 +13,12 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 
 from spkengine import reports
-from spkengine.audio.microphone import Microphone
 from spkengine.results import Turn
 from spkengine.tui import theme
 from spkengine.tui.dialogs.choose import Choose
-from spkengine.tui.dialogs.save import ask_to_save
+from spkengine.tui.dialogs.save import save_form
 from spkengine.tui.pages.page import SAMPLE_KEYS, Page
+from spkengine.tui.session import Session
 from spkengine.tui.text import (
     Lines,
     apart,
@@ -34,9 +33,8 @@ from spkengine.tui.text import (
     placard,
     wrap,
 )
-from spkengine.tui.widgets.canvas import Panel, titled
+from spkengine.tui.widgets.canvas import Outdated, Panel, titled
 from spkengine.tui.widgets.menu import Item, Menu
-from spkengine.tui.widgets.navbar import NavBar
 from spkengine.tui.widgets.rows import Rows
 from spkengine.tui.widgets.timeline import Timeline, name_of
 from spkengine.tui.work import Job
@@ -58,8 +56,8 @@ class ConversationPage(Page):
         *SAMPLE_KEYS,
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.menu, self.timeline = Menu("Conversation"), Timeline()
         self.speaker, self.totals = (
             Panel("Speaking", self._draw_speaker),
@@ -87,7 +85,7 @@ class ConversationPage(Page):
 
     @property
     def samples(self) -> Mapping[str, Path]:
-        return self.host.samples.conversations
+        return self.session.samples.conversations
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         replaying, finished = self._replayed_at is not None, bool(self.turns) and not self.listening
@@ -113,7 +111,7 @@ class ConversationPage(Page):
         self.menu.show(
             [first, Item("Open a file…", self.action_open, "^O"), *self.sample_items()], self.menu.cursor
         )
-        self.screen.query_one(NavBar).redraw()
+        self.app.post_message(Outdated())
         self.refresh_bindings()
 
     def unless_unsaved(self, go_on: Callable[[], object]) -> None:
@@ -129,19 +127,16 @@ class ConversationPage(Page):
         self.unless_unsaved(self._listen)
 
     def _listen(self) -> None:
-        engine, device, finish = self.host.engine, self.host.view.input_device, threading.Event()
+        engine, finish = self.session.engine, threading.Event()
 
         def listen(job: Job) -> tuple[list[Turn], float]:
             conversation, shown = engine.listen(), 0.0
-            with Microphone(device, partial(job.post, self.host.warn)) as microphone:
-                job.post(lambda _: self.host.repaint(), None)
+            with self.session.microphone(job) as microphone:
                 for block in microphone.blocks():
                     conversation.feed(block)
                     if conversation.seconds - shown >= _FRAME_SECONDS:
                         shown = conversation.seconds
-                        job.post(
-                            lambda news: self._show(*news), (conversation.turns, shown, conversation.current)
-                        )
+                        job.post(self._show, conversation.turns, shown, conversation.current)
                     if finish.is_set():
                         microphone.stop()
             conversation.finish()
@@ -165,7 +160,7 @@ class ConversationPage(Page):
     def show_error(self, error: BaseException) -> None:
         """What was heard before a microphone failed can still be saved."""
         self._stopped(self.turns, self.now)
-        self.host.repaint()
+        self.session.repaint()
         super().show_error(error)
 
     def action_open(self) -> None:
@@ -175,13 +170,13 @@ class ConversationPage(Page):
         self.unless_unsaved(lambda: self._label(path))
 
     def _label(self, path: Path) -> None:
-        engine = self.host.engine
+        engine = self.session.engine
 
         def labelled(turns: list[Turn]) -> None:
             self._source = path
             self._show(turns, 0, None)
             if not turns:
-                self.host.say(f"No speech was heard in {path.name}.", "warning")
+                self.notices.say(f"No speech was heard in {path.name}.", "warning")
                 return
             if self.display:
                 self.screen.set_focus(self.list)
@@ -193,13 +188,13 @@ class ConversationPage(Page):
 
     def action_save(self) -> None:
         turns, source = list(self.turns), self._source
-        people = [person.name for person in self.host.view.people]
+        people = [person.name for person in self.session.view.people]
 
         def saved() -> None:
             self._saved = turns
 
-        ask_to_save(
-            self.host,
+        form = save_form(
+            self.session,
             f"{source.stem if source else 'conversation'}.csv",
             reports.FORMATS,
             lambda kind: reports.render_turns(
@@ -208,6 +203,7 @@ class ConversationPage(Page):
             saved,
             [source],
         )
+        self.app.push_screen(form)
 
     def action_replay(self) -> None:
         """Let the timeline flow at the pace of the recording, without its sound."""
@@ -273,11 +269,11 @@ class ConversationPage(Page):
         if turn := self._current:
             colour = self._colours.get(turn.name, theme.colour_of(turn.name))
             name = wrap(line((name_of(turn.name), f"bold {colour}")), width)[:2]
-            face = self.host.avatars.draw(turn.name, min(height - 1 - len(name), width // 2, 13), colour)
+            face = self.session.avatars.draw(turn.name, min(height - 1 - len(name), width // 2, 13), colour)
             return middle(centred([*face, Text(), *name], width), height)
         if self.listening or self.turns:
             return placard([muted("Nobody")], width, height)
-        if not self.host.view.people:
+        if not self.session.view.people:
             return placard(
                 [line("Nobody is enrolled yet: press ", ("F2", theme.KEY), " first.")], width, height
             )

@@ -8,7 +8,6 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
-from textual.widgets import Input
 
 from spkengine import names
 from spkengine.audio import recordings
@@ -22,9 +21,9 @@ from spkengine.tui.dialogs.files import IMAGES
 from spkengine.tui.dialogs.recorder import ENROLMENT
 from spkengine.tui.dialogs.report import Report
 from spkengine.tui.pages.noise import ask_for_noise
-from spkengine.tui.pages.page import Page
-from spkengine.tui.pages.verify import VerifyPage
+from spkengine.tui.pages.page import Page, Refer
 from spkengine.tui.profile import age_from, card
+from spkengine.tui.session import Session
 from spkengine.tui.text import Lines, as_block, count, line, middle, muted, placard, sentence, wrap
 from spkengine.tui.widgets.avatar import decoded, portrait
 from spkengine.tui.widgets.canvas import Panel, titled
@@ -48,8 +47,8 @@ class EnrollPage(Page):
         Binding("ctrl+g", "view", "View"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.name_field = Field(placeholder="new or enrolled")
         self.age, self.sex = Field(placeholder="optional"), Field(placeholder="optional")
         self.menu = Menu(
@@ -86,11 +85,11 @@ class EnrollPage(Page):
         self._forget_profile()
         self.name_field.put(name)
 
-    def on_input_changed(self, event: Input.Changed) -> None:
+    def on_field_changed(self, event: Field.Changed) -> None:
         if event.input is self.name_field:
             self.clear()
 
-    def on_input_submitted(self) -> None:
+    def on_field_submitted(self) -> None:
         self.screen.set_focus(self.menu)
 
     def action_view(self) -> None:
@@ -104,7 +103,7 @@ class EnrollPage(Page):
             self.app.push_screen(Report("Enrolment", notes))
 
     def show_error(self, error: BaseException) -> None:
-        self._tell(line((f"! {self.host.explain(error)}", theme.WARNING)))
+        self._tell(line((f"! {self.notices.explain(error)}", theme.WARNING)))
 
     def _forget_profile(self) -> None:
         self.age.value = self.sex.value = ""
@@ -145,7 +144,7 @@ class EnrollPage(Page):
     def _enroll(
         self, name: str, profile: dict[str, Any], sources: Sequence[Source], force: bool = False
     ) -> None:
-        engine = self.host.engine
+        engine = self.session.engine
 
         def work(_: Job) -> tuple[Enrollment, Clip | None]:
             first = next(recordings(sources))
@@ -184,10 +183,10 @@ class EnrollPage(Page):
             )
         warnings = (line((f"! {sentence(one)}", theme.WARNING)) for one in result.warnings)
         self._tell(*[added] * bool(result.added_seconds), advice, *warnings)
-        self.host.query_page(VerifyPage).take_person(result.name)
+        self.app.post_message(Refer("Verify", result.name, go=False))
 
     def _choose_people(self) -> None:
-        engine = self.host.engine
+        engine = self.session.engine
 
         def enroll(paths: list[Path]) -> None:
             self.start(
@@ -200,8 +199,7 @@ class EnrollPage(Page):
         self.pick("A folder with a sub-folder for each person", enroll, suffixes=(), many=True)
 
     def _people_enrolled(self, results: list[Enrollment]) -> None:
-        with self.name_field.prevent(Input.Changed):
-            self.name_field.put("")
+        self.name_field.clear_quietly()
         self.clip_view.show(None)
         failures = [line((f"! {one.name}: {one.error}", theme.WARNING)) for one in results if one.error]
         done = f"Enrolled {len(results) - len(failures):,} of {count(len(results), 'person', 'people')}."
@@ -228,11 +226,11 @@ class EnrollPage(Page):
                 f"{RECOMMENDED_SECONDS:.0f} seconds of speech is enough, and more can be added later."
             )
             return notes or placard([start, Text(), goal], width, 0)
-        person, rows = self.host.view.person(name), 5 if height < 16 else 7
+        person, rows = self.session.view.person(name), 5 if height < 16 else 7
         if image := self._picture[1]:
             face = portrait(image, rows, plain=self.app.no_color)
         else:
-            face = self.host.avatars.draw(person.name if person else name, rows)
+            face = self.session.avatars.draw(person.name if person else name, rows)
         whose = "more of their speech" if person else "their speech"
         hint = line(("Ctrl+R", theme.KEY), f" records {whose}. ", ("Ctrl+O", theme.KEY), " opens recordings.")
         return [*card(face, person or name, width), Text(), *(notes or wrap(hint, width))]

@@ -14,8 +14,9 @@ from spkengine.results import Identification
 from spkengine.tui import theme
 from spkengine.tui.clips import Clip, Source
 from spkengine.tui.dialogs.recorder import PROBE
-from spkengine.tui.dialogs.save import ask_to_save
+from spkengine.tui.dialogs.save import save_form
 from spkengine.tui.pages.judging import JudgingPage, spaced
+from spkengine.tui.session import Session
 from spkengine.tui.text import (
     Lines,
     apart,
@@ -81,8 +82,8 @@ class IdentifyPage(JudgingPage):
     TITLE = "Identify"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "save", "Save")]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.menu = Menu("Who is speaking?")
         self.table = Results(_row, moved=self.answer.redraw, classes="panel")
         self.results: list[Identification] = []
@@ -128,12 +129,12 @@ class IdentifyPage(JudgingPage):
             self._identify(self._sources)
 
     def _identify(self, sources: list[Source]) -> None:
-        engine, rate = self.host.engine, self.strictness.rate
+        engine, rate = self.session.engine, self.strictness.rate
 
         def work(job: Job) -> Clip | None:
             clips = list(recordings(sources))
             if len(clips) > 1:
-                job.post(self._open_table, None)
+                job.post(self._open_table)
             for done, result in enumerate(engine.identify_each(clips, false_accept_rate=rate), 1):
                 job.progress("Identifying", done, len(clips))
                 job.post(self._add, result)
@@ -144,7 +145,7 @@ class IdentifyPage(JudgingPage):
         self._sources = sources
         self.start("Identifying", work, self._finish)
 
-    def _open_table(self, _: None) -> None:
+    def _open_table(self) -> None:
         self.add_class("many")
         if self.display and not self.strictness.has_focus:
             self.screen.set_focus(self.table)
@@ -165,13 +166,14 @@ class IdentifyPage(JudgingPage):
 
     def action_save(self) -> None:
         results = list(self.results)
-        ask_to_save(
-            self.host,
+        form = save_form(
+            self.session,
             "identified.csv",
             ("csv", "json"),
             lambda kind: reports.render_identifications(results, kind),
             inputs=[result.source for result in results],
         )
+        self.app.push_screen(form)
 
     def draw_answer(self, width: int, height: int) -> Lines:
         if (result := self.table.current) is None:
@@ -181,7 +183,7 @@ class IdentifyPage(JudgingPage):
                 ("Ctrl+O", theme.KEY),
                 " opens one file, or many.",
             )
-            among = count(len(self.host.view.people), "enrolled person", "enrolled people")
+            among = count(len(self.session.view.people), "enrolled person", "enrolled people")
             about = muted(f"It is compared with {among}. A stranger comes out as Unknown.")
             return placard([ways, Text(), about], width, height)
         if result.error:
@@ -194,7 +196,7 @@ class IdentifyPage(JudgingPage):
             who = line(who, ": ", (result.name, "bold") if result.name else "nobody enrolled")
         top = [*headline(word, colour, room, rows - 2), Text(), fit(who, room)]
         if not undecided:
-            top = beside(self.host.avatars.draw(result.name, rows), middle(top, rows))
+            top = beside(self.session.avatars.draw(result.name, rows), middle(top, rows))
         reason = wrap(line(sentence(result.reason)), width)
         reason += self.cautions(width, height - len(top) - len(reason) - len(result.candidates))
         ranking = _ranking(result, width, max(height - len(top) - len(reason), 2))

@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 
 from spkengine.tui import theme
 from spkengine.tui.pages.page import SAMPLE_KEYS, Page
+from spkengine.tui.session import Session
 from spkengine.tui.text import Lines, line, sentence, wrap
 from spkengine.tui.widgets.canvas import Panel
 from spkengine.tui.widgets.clip_view import ClipView
@@ -24,11 +25,11 @@ class JudgingPage(Page):
         *SAMPLE_KEYS,
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.answer = Panel("Decision", self._draw, id="answer")
         self.clip_view = ClipView()
-        self.strictness = Strictness(self.judge_again)
+        self.strictness = Strictness(session.engine.config.false_accept_rate, self.judge_again)
         self.error: str | None = None
 
     def judge_again(self) -> None:
@@ -40,7 +41,7 @@ class JudgingPage(Page):
     def _draw(self, width: int, height: int) -> Lines:
         if self.error:
             return trouble(self.error, width, height)
-        return self.draw_answer(width, height) if self.host.view.people else welcome(width, height)
+        return self.draw_answer(width, height) if self.session.view.people else welcome(width, height)
 
     def cautions(self, width: int, room: int) -> Lines:
         """What is wrong with the recording, without the advice where that would take more than `room` lines."""
@@ -62,7 +63,7 @@ class JudgingPage(Page):
 
     def show_error(self, error: BaseException) -> None:
         self.clear()
-        self.error = self.host.explain(error)
+        self.error = self.notices.explain(error)
 
     def action_strictness(self) -> None:
         self.strictness.action_cycle()

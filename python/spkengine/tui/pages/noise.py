@@ -12,14 +12,14 @@ _USERS = "Only the ltsd speech detector and noise reduction use the room's noise
 
 
 def ask_for_noise(page: Page) -> None:
-    host = page.host
+    session, say = page.session, page.notices.say
 
     def keep(audio: AudioInput | None) -> None:
-        page.start("Saving", lambda _: host.engine.set_noise(audio), lambda _: kept(), writes=True)
+        page.start("Saving", lambda _: session.engine.set_noise(audio), lambda _: kept(), writes=True)
 
     def kept() -> None:
-        if not host.view.has_noise or host.view.uses_noise:
-            host.say("The room's noise is kept." if host.view.has_noise else "The room's noise is forgotten.")
+        if not session.view.has_noise or session.view.uses_noise:
+            say("The room's noise is kept." if session.view.has_noise else "The room's noise is forgotten.")
             return
         answers = [
             Item("Leave things as they are", lambda: None),
@@ -27,19 +27,19 @@ def ask_for_noise(page: Page) -> None:
             Item("Turn noise reduction on", lambda: switch(denoise=True)),
         ]
         question = f"{_USERS}, and both are off. Switching enrols everyone again from their stored speech."
-        host.push_screen(Choose("The room's noise is kept", question, answers))
+        page.app.push_screen(Choose("The room's noise is kept", question, answers))
 
     def switch(**settings: Any) -> None:
         page.start(
             "Rebuilding",
-            lambda job: host.engine.rebuild(progress=job.progress, **settings),
-            lambda _: host.say("The room's noise is now in use."),
+            lambda job: session.engine.rebuild(progress=job.progress, **settings),
+            lambda _: say("The room's noise is now in use."),
             writes=True,
         )
 
     ways = [
         Item("Record it now", lambda: page.record("The room", ROOM, keep)),
         Item("Open a recording of it…", lambda: page.pick("The room", lambda paths: keep(paths[0]))),
-        *[Item("Forget the present one", lambda: keep(None))] * host.view.has_noise,
+        *[Item("Forget the present one", lambda: keep(None))] * session.view.has_noise,
     ]
-    host.push_screen(Choose("The room's noise", f"A few seconds in which nobody speaks. {_USERS}.", ways))
+    page.app.push_screen(Choose("The room's noise", f"A few seconds in which nobody speaks. {_USERS}.", ways))

@@ -1,18 +1,21 @@
 """What the pages share: one job at a time, and the ways to get a recording."""
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from textual.binding import Binding, BindingType
+from textual.events import Event
 from textual.widget import Widget
 
 from spkengine.audio import Audio
 from spkengine.audio.folders import SUFFIXES
 from spkengine.tui.dialogs.files import FilePicker
 from spkengine.tui.dialogs.recorder import Recorder, Script
-from spkengine.tui.hosted import Hosted
+from spkengine.tui.guard import Guarded
+from spkengine.tui.session import Session
 from spkengine.tui.widgets.menu import Item
 from spkengine.tui.work import Job
 
@@ -21,7 +24,23 @@ T = TypeVar("T")
 SAMPLE_KEYS = [Binding(str(index + 1), f"sample({index})", show=False) for index in range(9)]
 
 
-class Page(Hosted, Widget):
+@dataclass
+class Refer(Event):
+    """Asks that the page of this title be about a person, and with `go`, that it show."""
+
+    page: str
+    name: str
+    go: bool = True
+
+
+@dataclass
+class LeaveStore(Event):
+    """Asks that `go_on` be called once no page has anything to lose."""
+
+    go_on: Callable[[], object]
+
+
+class Page(Guarded, Widget):
     TITLE: ClassVar[str]
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "cancel", show=False),
@@ -32,6 +51,10 @@ class Page(Hosted, Widget):
     listening = False
     """Whether the page has the microphone open."""
 
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self.notices = session, session.notices
+
     @property
     def home(self) -> Widget:
         """Where the focus starts."""
@@ -41,7 +64,7 @@ class Page(Hosted, Widget):
         self.screen.set_focus(self.home, scroll_visible=False)
 
     def store_changed(self) -> None:
-        """The app has a new view of the store."""
+        """The session has a new view of the store."""
 
     def clear(self) -> None:
         """Forget all results."""
@@ -50,13 +73,13 @@ class Page(Hosted, Widget):
         """Be about this person when the user next comes here."""
 
     def show_error(self, error: BaseException) -> None:
-        self.host.report(error)
+        self.notices.report(error)
 
     @property
     def busy(self) -> bool:
         """Whether a change to the store is under way, in which case the user is told so."""
         if writing := bool(self.job and self.job.active and self.job.writes):
-            self.host.say("Wait for this to end, or press Esc to cancel it.", "warning")
+            self.notices.say("Wait for this to end, or press Esc to cancel it.", "warning")
         return writing
 
     def start(
@@ -71,7 +94,7 @@ class Page(Hosted, Widget):
         """Start a job in the place of the page's last."""
         if not self.busy:
             self.drop_job()
-            self.job = self.host.start(work, done, failed or self.show_error, label=label, writes=writes)
+            self.job = self.session.start(work, done, failed or self.show_error, label=label, writes=writes)
 
     def drop_job(self) -> None:
         if self.job:
@@ -82,7 +105,7 @@ class Page(Hosted, Widget):
         if self.job and self.job.active:
             self.job.cancel()
             if not self.job.writes:
-                self.host.say("Cancelled.")
+                self.notices.say("Cancelled.")
         else:
             self.enter()
 
@@ -94,7 +117,7 @@ class Page(Hosted, Widget):
                 use(outcome)
 
         if not self.busy:
-            self.app.push_screen(Recorder(title, script), recorded)
+            self.app.push_screen(Recorder(self.session, title, script), recorded)
 
     def pick(
         self,
@@ -109,11 +132,11 @@ class Page(Hosted, Widget):
                 use(paths)
 
         if not self.busy:
-            self.app.push_screen(FilePicker(title, suffixes=suffixes, many=many), picked)
+            self.app.push_screen(FilePicker(self.session, title, suffixes=suffixes, many=many), picked)
 
     @property
     def samples(self) -> Mapping[str, Path]:
-        return self.host.samples.clips
+        return self.session.samples.clips
 
     def use_file(self, path: Path) -> None:
         raise NotImplementedError

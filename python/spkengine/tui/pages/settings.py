@@ -20,6 +20,7 @@ from spkengine.tui.dialogs.form import Form
 from spkengine.tui.dialogs.report import Report
 from spkengine.tui.pages.noise import ask_for_noise
 from spkengine.tui.pages.page import Page
+from spkengine.tui.session import Session
 from spkengine.tui.text import Lines, apart, count, fit, line, muted, wrap
 from spkengine.tui.widgets.canvas import Panel, titled
 from spkengine.tui.widgets.fields import Field
@@ -48,8 +49,8 @@ def _as_value(name: str, text: str) -> object:
 class SettingsPage(Page):
     TITLE = "Settings"
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.menu, self.panel = Menu("Settings of this store"), Panel("Plugin", self._draw)
         self.plugins = Rows(
             self._row,
@@ -68,7 +69,7 @@ class SettingsPage(Page):
     def enter(self) -> None:
         super().enter()
         if not self.plugins.items:
-            self.host.start(lambda _: list_plugins(), self._listed)
+            self.session.start(lambda _: list_plugins(), self._listed)
 
     def _listed(self, plugins: list[PluginInfo]) -> None:
         in_use = (index for index, one in enumerate(plugins) if self._options_in_use(one) is not None)
@@ -76,7 +77,7 @@ class SettingsPage(Page):
         self.panel.redraw()
 
     def store_changed(self) -> None:
-        view, recipe = self.host.view, self.host.view.recipe
+        view, recipe = self.session.view, self.session.view.recipe
         noise = "recorded" + ", not in use" * (not view.uses_noise) if view.has_noise else "none"
         settings: list[tuple[str, Callable[[], object], str]] = [
             ("Microphone", self._choose_microphone, view.input_device or "the system's default"),
@@ -95,13 +96,13 @@ class SettingsPage(Page):
         self.plugins.refresh()
 
     def _choose_microphone(self) -> None:
-        engine = self.host.engine
+        engine = self.session.engine
 
         def keep(name: str | None) -> None:
             self.start("Saving", lambda _: setattr(engine, "input_device", name), lambda _: None, writes=True)
 
         def ask(devices: list[InputDevice]) -> None:
-            self.host.repaint()
+            self.session.repaint()
             answers = [
                 Item(one.name, partial(keep, one.name), detail=f"{one.sample_rate:,} Hz") for one in devices
             ]
@@ -129,12 +130,12 @@ class SettingsPage(Page):
         self.app.push_screen(Choose(_KINDS[kind], "Its options come next.", answers, cursor))
 
     def _options_in_use(self, plugin: PluginInfo) -> Mapping[str, Any] | None:
-        recipe = self.host.view.recipe
+        recipe = self.session.view.recipe
         parts = {"backend": [recipe.backend], "vad": [recipe.vad], "feature": list(recipe.features), None: []}
         return next((part.options for part in parts[plugin.kind] if part.name == plugin.name), None)
 
     def _configure(self, plugin: PluginInfo) -> None:
-        others = [part.choice for part in self.host.view.recipe.features if part.name != plugin.name]
+        others = [part.choice for part in self.session.view.recipe.features if part.name != plugin.name]
         if plugin.kind == "feature" and others:
             beside = " + ".join(one.name for one in others)
             answers = [
@@ -148,7 +149,7 @@ class SettingsPage(Page):
             self._ask_options(plugin, [])
 
     def _ask_options(self, plugin: PluginInfo, stacked: list[Any]) -> None:
-        engine, now = self.host.engine, self._options_in_use(plugin) or {}
+        engine, now = self.session.engine, self._options_in_use(plugin) or {}
         shown = {one.name: _as_text(now.get(one.name, one.default)) for one in plugin.options}
 
         def settings(typed: Mapping[str, str]) -> dict[str, Any]:
@@ -170,15 +171,22 @@ class SettingsPage(Page):
             return
         fields = {one.name: Field(shown[one.name], one.description or "") for one in plugin.options}
         self.app.push_screen(
-            Form(f"Use {plugin.name}", f"{plugin.summary} {_REBUILD}", fields, rebuild, self._rebuilt)
+            Form(
+                self.session,
+                f"Use {plugin.name}",
+                f"{plugin.summary} {_REBUILD}",
+                fields,
+                rebuild,
+                self._rebuilt,
+            )
         )
 
     def _toggle_denoise(self) -> None:
-        denoise = not self.host.view.recipe.denoise
+        denoise = not self.session.view.recipe.denoise
         self._confirm(f"Turn noise reduction {'on' if denoise else 'off'}", denoise=denoise)
 
     def _confirm(self, deed: str, **settings: Any) -> None:
-        engine = self.host.engine
+        engine = self.session.engine
 
         def rebuild() -> None:
             self.start(
@@ -191,12 +199,12 @@ class SettingsPage(Page):
         self.app.push_screen(confirm(f"{deed}?", _REBUILD, "Leave things as they are", Item(deed, rebuild)))
 
     def _rebuilt(self, people: list[Speaker]) -> None:
-        self.host.say(
-            f"Rebuilt {count(len(people), 'person', 'people')} with {self.host.view.recipe.backend.name}."
+        self.notices.say(
+            f"Rebuilt {count(len(people), 'person', 'people')} with {self.session.view.recipe.backend.name}."
         )
 
     def _calibrate(self) -> None:
-        engine = self.host.engine
+        engine = self.session.engine
 
         def done(report: CalibrationReport) -> None:
             said = f"Calibrated on {count(report.speakers, 'speaker')}. {report.summary}"

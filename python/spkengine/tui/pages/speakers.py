@@ -16,11 +16,9 @@ from spkengine.results import Speaker
 from spkengine.tui.dialogs.choose import confirm
 from spkengine.tui.dialogs.files import IMAGES
 from spkengine.tui.dialogs.form import Form
-from spkengine.tui.pages.conversation import ConversationPage
-from spkengine.tui.pages.enroll import EnrollPage
-from spkengine.tui.pages.page import Page
-from spkengine.tui.pages.verify import VerifyPage
+from spkengine.tui.pages.page import LeaveStore, Page, Refer
 from spkengine.tui.profile import age_from, card
+from spkengine.tui.session import Session
 from spkengine.tui.text import Lines, count, middle
 from spkengine.tui.view import StoreView
 from spkengine.tui.widgets.canvas import Panel, titled
@@ -39,8 +37,8 @@ class SpeakersPage(Page):
         Binding("ctrl+s", "back_up", "Back up"),
     ]
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.panel = Panel("Profile", self._draw)
         self.menu = Menu(
             "This person",
@@ -48,8 +46,13 @@ class SpeakersPage(Page):
                 Item("Rename, or edit the profile…", self.action_edit, "^L"),
                 Item("Choose a picture…", self._with(self._choose_picture)),
                 Item("Remove the picture", self._with(lambda person: self._set_picture(person, None))),
-                Item("Add more speech", self._with(lambda person: self.host.go_to(EnrollPage, person.name))),
-                Item("Verify", self._with(lambda person: self.host.go_to(VerifyPage, person.name))),
+                Item(
+                    "Add more speech",
+                    self._with(lambda person: self.app.post_message(Refer("Enrol", person.name))),
+                ),
+                Item(
+                    "Verify", self._with(lambda person: self.app.post_message(Refer("Verify", person.name)))
+                ),
                 Item("Remove…", self._with(self._remove)),
             ],
         )
@@ -62,35 +65,39 @@ class SpeakersPage(Page):
                 Item("Restore a backup…", self._restore),
             ],
         )
-        self.finder = Finder("Speakers", self.panel.redraw, lambda _: self.screen.set_focus(self.menu))
+        self.finder = Finder(
+            "Speakers", session.view, self.panel.redraw, lambda _: self.screen.set_focus(self.menu)
+        )
 
     def compose(self) -> ComposeResult:
         yield self.finder
         yield Vertical(self.panel, self.menu, self.store_menu)
 
     def store_changed(self) -> None:
-        self.finder.follow_store()
-        titled(self.store_menu, f"Store · {self.host.engine.path.name}")
+        self.finder.follow(self.session.view)
+        titled(self.store_menu, f"Store · {self.session.engine.path.name}")
 
     def clear(self) -> None:
         self.finder.select(None)
 
     def _draw(self, width: int, height: int) -> Lines:
         if person := self.finder.person:
-            face = self.host.avatars.draw(person.name, min(height, (width - 28) // 2, 13))
+            face = self.session.avatars.draw(person.name, min(height, (width - 28) // 2, 13))
             return middle(card(face, person, width), height)
-        return [] if self.host.view.people else welcome(width, height)
+        return [] if self.session.view.people else welcome(width, height)
 
     def _with(self, act: Callable[[Speaker], object]) -> Callable[[], object]:
         return lambda: (
-            act(self.finder.person) if self.finder.person else self.host.say("Nobody is chosen.", "warning")
+            act(self.finder.person)
+            if self.finder.person
+            else self.notices.say("Nobody is chosen.", "warning")
         )
 
     def action_edit(self) -> None:
         self._with(self._edit)()
 
     def _edit(self, person: Speaker) -> None:
-        engine = self.host.engine
+        engine = self.session.engine
 
         def save(typed: dict[str, str], _: Job) -> Speaker:
             age, sex = age_from(typed["Age"]), profiles.checked_sex(typed["Sex"])
@@ -108,7 +115,7 @@ class SpeakersPage(Page):
         }
         note = "Age and sex play no part in any decision."
         self.app.push_screen(
-            Form(person.name, note, fields, save, lambda saved: self.finder.select(saved.name))
+            Form(self.session, person.name, note, fields, save, lambda saved: self.finder.select(saved.name))
         )
 
     def _choose_picture(self, person: Speaker) -> None:
@@ -117,18 +124,18 @@ class SpeakersPage(Page):
         )
 
     def _set_picture(self, person: Speaker, path: Path | None) -> None:
-        engine = self.host.engine
+        engine = self.session.engine
         self.start(
             "Saving", lambda _: engine.set_profile(person.name, avatar=path), lambda _: None, writes=True
         )
 
     def _remove(self, person: Speaker) -> None:
-        engine = self.host.engine
+        engine = self.session.engine
 
         def removed(_: Speaker) -> None:
             self.finder.select(None)
             self.enter()
-            self.host.say(f"Removed {person.name}.")
+            self.notices.say(f"Removed {person.name}.")
 
         question = f"This erases the name, speech and voiceprint of {person.name}. It cannot be undone."
         deed = Item(
@@ -145,7 +152,7 @@ class SpeakersPage(Page):
 
     def _leave(self, go_on: Callable[[], object]) -> None:
         """Another store clears every page."""
-        self.host.query_page(ConversationPage).unless_unsaved(go_on)
+        self.app.post_message(LeaveStore(go_on))
 
     def _create(self) -> None:
         def create(typed: dict[str, str], _: Job) -> tuple[Engine, StoreView]:
@@ -155,15 +162,22 @@ class SpeakersPage(Page):
 
         note = "It starts empty. The present store stays as it is."
         self.app.push_screen(
-            Form("New store", note, {"File": Field("voices.db")}, create, lambda found: self._use(*found))
+            Form(
+                self.session,
+                "New store",
+                note,
+                {"File": Field("voices.db")},
+                create,
+                lambda found: self._use(*found),
+            )
         )
 
     def _use(self, engine: Engine, view: StoreView) -> None:
-        self.host.use_store(engine, view)
-        self.host.say(f"Opened {engine.path}, with {count(len(view.people), 'person', 'people')}.")
+        self.session.use_store(engine, view)
+        self.notices.say(f"Opened {engine.path}, with {count(len(view.people), 'person', 'people')}.")
 
     def action_back_up(self) -> None:
-        engine = self.host.engine
+        engine = self.session.engine
 
         def back_up(typed: dict[str, str], _: Job) -> Path:
             engine.backup(path := user_path(typed["File"]).absolute())
@@ -172,11 +186,18 @@ class SpeakersPage(Page):
         note = "A backup holds everyone's speech, so guard it as you would their passwords."
         fields = {"File": Field(f"{engine.path.stem}-{date.today()}.db")}
         self.app.push_screen(
-            Form("Back up", note, fields, back_up, lambda path: self.host.say(f"Backed up to {path}"))
+            Form(
+                self.session,
+                "Back up",
+                note,
+                fields,
+                back_up,
+                lambda path: self.notices.say(f"Backed up to {path}"),
+            )
         )
 
     def _restore(self) -> None:
-        engine = self.host.engine
+        engine = self.session.engine
 
         def ask(paths: list[Path]) -> None:
             def restore() -> None:
@@ -184,7 +205,7 @@ class SpeakersPage(Page):
                 self.start(
                     "Restoring",
                     lambda _: engine.restore(paths[0]),
-                    lambda _: self.host.say(said),
+                    lambda _: self.notices.say(said),
                     writes=True,
                 )
 

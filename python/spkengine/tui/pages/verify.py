@@ -11,6 +11,7 @@ from spkengine.tui import theme
 from spkengine.tui.clips import Clip, Source
 from spkengine.tui.dialogs.recorder import PROBE
 from spkengine.tui.pages.judging import JudgingPage, spaced
+from spkengine.tui.session import Session
 from spkengine.tui.text import Lines, as_block, beside, centred, line, middle, muted, placard, sentence, wrap
 from spkengine.tui.widgets.finder import Finder
 from spkengine.tui.widgets.letters import headline
@@ -24,11 +25,12 @@ _WIDEST = 58
 class VerifyPage(JudgingPage):
     TITLE = "Verify"
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
         self.menu = Menu("Their voice")
         self.finder = Finder(
             "Who do they claim to be?",
+            session.view,
             self._claim_moved,
             lambda _: self.screen.set_focus(self.menu),
             lambda typed: typed in [item.key for item in self.menu.items],
@@ -46,7 +48,7 @@ class VerifyPage(JudgingPage):
         self.menu.show(ways + self.sample_items())
 
     def store_changed(self) -> None:
-        self.finder.follow_store()
+        self.finder.follow(self.session.view)
 
     def take_person(self, name: str) -> None:
         self.finder.select(name)
@@ -64,8 +66,8 @@ class VerifyPage(JudgingPage):
 
     def _claimed(self) -> str | None:
         if self._claim is None:
-            enrolled = self.host.view.people
-            self.host.say(
+            enrolled = self.session.view.people
+            self.notices.say(
                 "First choose who they claim to be." if enrolled else "First enrol somebody: press F2.",
                 "warning",
             )
@@ -89,7 +91,7 @@ class VerifyPage(JudgingPage):
             self._verify(self._claim, self._source)
 
     def _verify(self, name: str, source: Source) -> None:
-        engine, rate = self.host.engine, self.strictness.rate
+        engine, rate = self.session.engine, self.strictness.rate
         self.clear()
         self._source = source
         self.finder.search.select_all()  # So that the next name is typed over this one.
@@ -124,7 +126,7 @@ class VerifyPage(JudgingPage):
             line("“I am ", name, "”"),
             muted(speech) if person.ready else line((f"Only {speech}", theme.WARNING)),
         ]
-        card = beside(self.host.avatars.draw(person.name, rows), middle(about, rows))
+        card = beside(self.session.avatars.draw(person.name, rows), middle(about, rows))
         steps = [line("Type a name, or use ", ("↑ ↓", theme.KEY), ", to change the claim.")]
         if self.samples:
             keys = f"1-{len(self.samples)}"

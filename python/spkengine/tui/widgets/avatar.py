@@ -3,6 +3,8 @@
 import io
 import re
 import unicodedata
+from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -15,8 +17,6 @@ from spkengine.tui.widgets import letters, picture
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-    from spkengine.tui.app import SpkEngineApp
 
 _MOST_KEPT = 64
 _INVERSE = str.maketrans("#.", ".#")
@@ -72,10 +72,12 @@ def portrait(image: "Image", rows: int, *, plain: bool) -> Lines:
 
 
 class Avatars:
-    """Draws people. A picture is fetched in the background, and initials stand in until it is there."""
+    """Draws people. `fetch(name, keep)` gets a picture in the background, and initials stand in till then."""
 
-    def __init__(self, host: "SpkEngineApp") -> None:
-        self._host = host
+    def __init__(
+        self, fetch: "Callable[[str, Callable[[Image | None], object]], object]", *, plain: bool
+    ) -> None:
+        self._fetch, self._plain = fetch, plain
         self._images: dict[str, Image | None] = {}
 
     def forget(self) -> None:
@@ -83,22 +85,15 @@ class Avatars:
 
     def draw(self, name: str | None, rows: int, colour: str | None = None) -> Lines:
         """`rows` lines of twice as many cells. `None` is somebody unknown."""
-        rows, plain = max(rows, 3), self._host.no_color
+        rows = max(rows, 3)
         if name is not None and (image := self._image(name)):
-            return portrait(image, rows, plain=plain)
+            return portrait(image, rows, plain=self._plain)
         return monogram(name, colour or theme.colour_of(name), rows)
 
     def _image(self, name: str) -> "Image | None":
         if name not in self._images:
             if len(self._images) >= _MOST_KEPT:
                 self.forget()
-            host, images = self._host, self._images
-            images[name] = None
-
-            def keep(image: "Image | None") -> None:
-                images[name] = image
-                host.redraw()
-
-            if (person := host.view.person(name)) and person.has_avatar:
-                host.start(lambda _: decoded(host.engine.avatar(name)), keep, lambda _: None)
+            self._images[name] = None
+            self._fetch(name, partial(self._images.__setitem__, name))
         return self._images[name]

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from rich.style import Style
 from rich.text import Text
 from textual.content import Content
+from textual.events import Event
 from textual.geometry import Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from spkengine.tui.hosted import Hosted
+from spkengine.tui.guard import Fault, Guarded
 from spkengine.tui.text import CONSOLE, Lines, printable, wrap
 
 
@@ -25,7 +26,11 @@ def titled(widget: Widget, title: str, subtitle: str = "") -> None:
             setattr(widget, edge, Content(text) if text else None)
 
 
-class Canvas(Hosted, Widget):
+class Outdated(Event):
+    """Asks the app to draw every canvas of its frame and pages anew."""
+
+
+class Canvas(Guarded, Widget):
     """Shows what `draw` gives, and keeps that until `redraw` or a change of size."""
 
     _drawn: tuple[Size, list[Strip]] | None = None
@@ -44,7 +49,7 @@ class Canvas(Hosted, Widget):
                 lines = self.draw(*size)[: size.height] if size else []
             except Exception as error:
                 lines = []
-                self.host.report(error)
+                self.app.post_message(Fault(error))
             base = self.rich_style
             self._drawn = (
                 size,

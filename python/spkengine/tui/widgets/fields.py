@@ -8,12 +8,18 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 from textual.widgets import Input, Label
 
-from spkengine.tui.hosted import Hosted
+from spkengine.tui.guard import Guarded
 from spkengine.tui.text import printable
 from spkengine.tui.widgets.rows import STEPS, Rows
 
 
-class Field(Hosted, Input):
+class Field(Guarded, Input):
+    class Changed(Input.Changed, events.Event):
+        """An event, so that its handlers are guarded."""
+
+    class Submitted(Input.Submitted, events.Event):
+        """An event, so that its handlers are guarded."""
+
     def __init__(self, value: str = "", placeholder: str = "") -> None:
         super().__init__(printable(value), placeholder=printable(placeholder), compact=True)
         self.cursor_blink = False
@@ -21,6 +27,10 @@ class Field(Hosted, Input):
     def put(self, value: str) -> None:
         self.value = printable(value)
         self.cursor_position = len(self.value)
+
+    def clear_quietly(self) -> None:
+        with self.prevent(self.Changed):
+            self.put("")
 
 
 class Search(Field):

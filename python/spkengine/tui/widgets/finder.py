@@ -5,12 +5,12 @@ from collections.abc import Callable
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
-from textual.widgets import Input
 
 from spkengine.results import Speaker
 from spkengine.tui import theme
-from spkengine.tui.hosted import Hosted
+from spkengine.tui.guard import Guarded
 from spkengine.tui.text import apart, count, line
+from spkengine.tui.view import StoreView
 from spkengine.tui.widgets.canvas import titled
 from spkengine.tui.widgets.fields import Search
 from spkengine.tui.widgets.rows import Rows
@@ -22,23 +22,24 @@ def _line(person: Speaker, width: int) -> Text:
     return apart(line(("● ", theme.colour_of(person.name)), person.name), line(amount), width)
 
 
-class Finder(Hosted, Widget):
+class Finder(Guarded, Widget):
     """`shortcut` tells which characters are the page's keys, for as long as they would match no name."""
 
     def __init__(
         self,
         title: str,
+        view: StoreView,
         moved: Callable[[], object],
         chosen: Callable[[Speaker], object],
         shortcut: Callable[[str], bool] = lambda _: False,
     ) -> None:
         super().__init__(classes="panel")
-        self._title, self._moved = title, moved
+        self._title, self._view, self._moved = title, view, moved
         self.rows = Rows(_line, moved=moved, chosen=chosen)
         self.search = Search(
             self.rows,
             "Type a name…",
-            lambda typed: shortcut(typed) and not self.host.view.search(self.search.value + typed),
+            lambda typed: shortcut(typed) and not self._view.search(self.search.value + typed),
         )
 
     def compose(self) -> ComposeResult:
@@ -51,7 +52,7 @@ class Finder(Hosted, Widget):
 
     def reload(self, name: str | None = None) -> None:
         """List those who match, with the cursor on `name` if that is one of them."""
-        view = self.host.view
+        view = self._view
         found = view.search(self.search.value)
         self.rows.empty = "No name has those letters." if view.people else "Nobody is enrolled yet."
         self.rows.show(found, next((i for i, one in enumerate(found) if one.name == name), 0) if name else 0)
@@ -59,18 +60,18 @@ class Finder(Hosted, Widget):
         titled(self, self._title, everyone if found is view.people else f"{len(found):,} of {everyone}")
         self._moved()
 
-    def follow_store(self) -> None:
+    def follow(self, view: StoreView) -> None:
+        self._view = view
         self.reload(self.person.name if self.person else None)
 
     def select(self, name: str | None) -> None:
-        with self.search.prevent(Input.Changed):
-            self.search.put("")
+        self.search.clear_quietly()
         self.reload(name)
 
-    def on_input_changed(self) -> None:
+    def on_field_changed(self) -> None:
         self.reload()
 
-    def on_input_submitted(self) -> None:
+    def on_field_submitted(self) -> None:
         self.rows.action_choose()
 
     def on_mouse_down(self) -> None:

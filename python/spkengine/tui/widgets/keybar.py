@@ -1,6 +1,7 @@
 """The keys that work now, each of them also a button; or else the job that runs, and how to stop it."""
 
 import time
+from collections.abc import Callable
 
 from textual import events
 
@@ -21,10 +22,10 @@ def _key_name(key: str) -> str:
 class KeyBar(Canvas):
     """Textual's footer builds a widget for each key whenever the focus moves, which is too slow here."""
 
-    def __init__(self, enter: str = "") -> None:
+    def __init__(self, job: Callable[[], Job | None], enter: str = "") -> None:
         """`enter` is what to call the Enter key, which belongs to whatever has the focus."""
         super().__init__()
-        self._enter = enter
+        self._last_job, self._enter = job, enter
         self._buttons: tuple[tuple[range, str], ...] = ()
         self._showed_job = False
 
@@ -37,7 +38,7 @@ class KeyBar(Canvas):
             self.redraw()
 
     def _job(self) -> Job | None:
-        job = getattr(self.screen, "job", self.host.page.job)
+        job = self._last_job()
         waiting = job and job.active and job.label and time.monotonic() - job.started > _PATIENCE_SECONDS
         return job if waiting else None
 

@@ -11,7 +11,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from spkengine.tui import theme
-from spkengine.tui.hosted import Hosted
+from spkengine.tui.guard import Guarded
 from spkengine.tui.text import fit, line, muted, wrap
 from spkengine.tui.widgets.canvas import strip_of
 
@@ -20,7 +20,7 @@ T = TypeVar("T")
 STEPS = {"up": -1, "down": 1, "pageup": -10, "pagedown": 10}
 
 
-class Rows(Hosted, ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
+class Rows(Guarded, ScrollView, Generic[T], can_focus=True, inherit_bindings=False):
     """`draw(item, width)` gives an item's line. `moved` follows the cursor, and `chosen` is Enter or a click.
 
     Both are plain calls, so that keys typed in a burst find the page as the earlier ones left it.

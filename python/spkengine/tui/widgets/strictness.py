@@ -21,15 +21,11 @@ class Strictness(Canvas, can_focus=True):
         Binding("enter,space", "cycle", show=False),
     ]
 
-    def __init__(self, changed: Callable[[], object]) -> None:
+    def __init__(self, rate: float, changed: Callable[[], object]) -> None:
         super().__init__(classes="panel")
         self._changed = changed
-        self._rates, self.rate = list(RATES), RATES[1]
+        self._rates, self.rate = sorted({*RATES, rate}, reverse=True), rate
         titled(self, "Strictness")
-
-    def on_mount(self) -> None:
-        self.rate = self.host.engine.config.false_accept_rate
-        self._rates = sorted({*RATES, self.rate}, reverse=True)
 
     def _set(self, index: int) -> None:
         rate = self._rates[min(max(index, 0), len(self._rates) - 1)]
