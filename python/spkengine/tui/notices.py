@@ -5,7 +5,8 @@ from textual.notifications import SeverityLevel
 
 from spkengine.errors import SpkEngineError
 from spkengine.jobs import Cancelled
-from spkengine.tui.text import printable, sentence
+from spkengine.tui.text import printable
+from spkengine.tui.words import sentence
 
 
 class Notices:

@@ -3,7 +3,8 @@
 from spkengine.engine import profiles
 from spkengine.results import RECOMMENDED_SECONDS, Speaker
 from spkengine.tui import theme
-from spkengine.tui.text import Lines, bar, beside, count, fit, line, middle, muted
+from spkengine.tui.text import Lines, bar, beside, fit, line, middle, muted
+from spkengine.tui.words import count
 
 
 def age_from(typed: str) -> int | None:

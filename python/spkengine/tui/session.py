@@ -17,7 +17,7 @@ from spkengine.tui.notices import Notices
 from spkengine.tui.view import StoreView
 from spkengine.tui.widgets.avatar import Avatars, decoded
 from spkengine.tui.widgets.canvas import Outdated
-from spkengine.tui.work import Job, ignore
+from spkengine.tui.work import Failed, Job, ignore
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ class Session:
         self,
         work: Callable[[Job], T],
         done: Callable[[T], object],
-        failed: Callable[[BaseException], object] | None = None,
+        failed: Failed | None = None,
         *,
         label: str | None = None,
         writes: bool = False,

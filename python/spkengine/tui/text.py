@@ -1,6 +1,5 @@
-"""Lines of styled text, measured in terminal cells. Nothing here reads markup."""
+"""Lines of styled text, measured in terminal cells. A user's text is never read as markup."""
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
@@ -33,6 +32,15 @@ def line(*parts: str | tuple[str, str] | Text) -> Text:
 
 def muted(text: str) -> Text:
     return line((text, theme.MUTED))
+
+
+def warning(text: str) -> Text:
+    return line((f"! {text}", theme.WARNING))
+
+
+def hint(text: str) -> Text:
+    """The app's own words, with keys in backticks."""
+    return line(*((part, theme.KEY * (index % 2)) for index, part in enumerate(text.split("`"))))
 
 
 def fit(text: Text, width: int) -> Text:
@@ -81,18 +89,3 @@ def beside(left: Sequence[Text], right: Sequence[Text], gap: int = 2) -> Lines:
 def bar(fraction: float, width: int, colour: str) -> Text:
     filled = round(min(max(fraction, 0), 1) * width)
     return line(("━" * filled, colour), ("┈" * (width - filled), theme.LINE))
-
-
-def sentence(reason: str) -> str:
-    """One of the engine's reasons, standing alone. It may begin with a name, which keeps its case."""
-    known = re.match(r"(the|a|an|no|only|nobody|cannot|there|somebody|recording|this|several) ", reason)
-    return (reason[0].upper() + reason[1:] if known else reason) + "." * (not reason.endswith((".", "?")))
-
-
-def clock(seconds: float, *, tenths: bool = False) -> str:
-    minutes, rest = divmod(round(seconds * 10), 600)
-    return f"{minutes}:{rest // 10:02}" + (f".{rest % 10}" if tenths else "")
-
-
-def count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"

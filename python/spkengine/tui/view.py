@@ -54,8 +54,7 @@ class StoreView:
         ranks: list[list[Speaker]] = [[], [], [], []]
         for person, key in zip(self.people, self.keys, strict=True):
             if part in key:
-                ranks[0 if key == start else 1 if key.startswith(start) else 2 if start in key else 3].append(
-                    person
-                )
+                rank = 0 if key == start else 1 if key.startswith(start) else 2 if start in key else 3
+                ranks[rank].append(person)
         ranks[0].sort(key=lambda person: names.fold(person.name) != names.fold(typed))
-        return [person for rank in ranks for person in rank]
+        return [person for alike in ranks for person in alike]

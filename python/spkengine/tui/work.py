@@ -13,6 +13,7 @@ from spkengine.jobs import Cancelled, cancellable
 
 T = TypeVar("T")
 P = ParamSpec("P")
+Failed = Callable[[BaseException], object]
 
 
 def ignore(*_: object) -> None:
@@ -56,7 +57,7 @@ class Job:
         self,
         work: Callable[["Job"], T],
         done: Callable[[T], object],
-        failed: Callable[[BaseException], object],
+        failed: Failed,
         forget: Callable[["Job"], object],
     ) -> None:
         def end(outcome: Callable[[], object]) -> None:

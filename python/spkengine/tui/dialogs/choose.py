@@ -12,7 +12,7 @@ from spkengine.tui.widgets.canvas import Note
 from spkengine.tui.widgets.menu import Item, Menu
 
 
-class Choose(Dialog[None]):
+class Choose(Dialog):
     """Does what is chosen, once it has closed."""
 
     ENTER = "Choose"
@@ -20,7 +20,7 @@ class Choose(Dialog[None]):
     def __init__(self, title: str, question: str, answers: Sequence[Item], cursor: int = 0) -> None:
         super().__init__(title)
         self._question, self._cursor = question, cursor
-        self._menu = Menu(items=[replace(one, do=partial(self._answer, one)) for one in answers])
+        self._menu = Menu(items=[replace(one, do=partial(self.close, one.do)) for one in answers])
 
     def body(self) -> ComposeResult:
         yield Note(line(self._question))
@@ -28,13 +28,3 @@ class Choose(Dialog[None]):
 
     def on_mount(self) -> None:
         self._menu.place(self._cursor)
-
-    def _answer(self, answer: Item) -> None:
-        if not self._answered:
-            self.close(None)
-            self.app.call_later(answer.do)
-
-
-def confirm(title: str, question: str, refusal: str, deed: Item) -> Choose:
-    """The cursor starts on the refusal, so that a stray Enter does no harm."""
-    return Choose(title, question, [Item(refusal, lambda: None), deed])

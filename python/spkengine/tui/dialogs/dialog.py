@@ -1,6 +1,7 @@
 """The frame of every dialog."""
 
-from typing import ClassVar, TypeVar
+from collections.abc import Callable
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -12,13 +13,11 @@ from textual.strip import Strip
 from spkengine.tui.guard import Guarded
 from spkengine.tui.widgets.canvas import titled
 from spkengine.tui.widgets.keybar import KeyBar
-from spkengine.tui.work import Job
-
-T = TypeVar("T")
+from spkengine.tui.work import Job, ignore
 
 
-class Dialog(Guarded, ModalScreen[T | None]):
-    """Closes with its answer, or with `None` on Escape, which first stops a job that is writing."""
+class Dialog(Guarded, ModalScreen[None]):
+    """Escape closes it, but first stops a job that is writing."""
 
     AUTO_FOCUS = "*"
     ENTER: ClassVar[str] = "OK"
@@ -29,7 +28,7 @@ class Dialog(Guarded, ModalScreen[T | None]):
         self.job: Job | None = None
         self.frame = Vertical()
         self._answered = False
-        self._answer_held: list[T | None] = []
+        self._sequel: list[Callable[[], object]] = []
         self._backdrop: dict[tuple[Size, int], Strip] = {}
         titled(self.frame, title)
 
@@ -50,18 +49,20 @@ class Dialog(Guarded, ModalScreen[T | None]):
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
-    def close(self, answer: T | None) -> None:
+    def close(self, then: Callable[[], object] = ignore) -> None:
+        """Only the first answer counts. `then` is called once the dialog has gone."""
         if not self._answered:
-            self._answered, self._answer_held = True, [answer]
+            self._answered, self._sequel = True, [then]
             self.on_screen_resume()
 
     def on_screen_resume(self) -> None:
         # A job may end while another dialog is on top, which `dismiss` would close instead.
-        if self._answer_held and self.app.screen is self:
-            self.dismiss(self._answer_held.pop())
+        if self._sequel and self.app.screen is self:
+            self.dismiss()
+            self.app.call_later(self._sequel.pop())
 
     def action_cancel(self) -> None:
         if self.job:
             self.job.cancel()
         if not (self.job and self.job.active):
-            self.close(None)
+            self.close()

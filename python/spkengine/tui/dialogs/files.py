@@ -1,7 +1,7 @@
 """Picking files and folders, by browsing or by typing a path."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -10,16 +10,19 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from spkengine.audio.folders import SUFFIXES, is_hidden
+from spkengine.audio.folders import is_hidden
 from spkengine.files import user_path
 from spkengine.tui import theme
 from spkengine.tui.dialogs.dialog import Dialog
 from spkengine.tui.session import Session
-from spkengine.tui.text import count, fit, line, muted
+from spkengine.tui.text import fit, line, muted
 from spkengine.tui.widgets.canvas import Note, titled
 from spkengine.tui.widgets.fields import Search
 from spkengine.tui.widgets.rows import Rows
+from spkengine.tui.words import count
 
+Suffixes = Collection[str] | None
+"""`None` is any file."""
 IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
 
 
@@ -30,7 +33,7 @@ class Entry:
     kind: Literal["file", "folder", "whole"]
 
 
-def _listing(folder: Path, part: str, suffixes: Collection[str] | None, whole: bool) -> list[Entry]:
+def _listing(folder: Path, part: str, suffixes: Suffixes, whole: bool) -> list[Entry]:
     """What in `folder` has `part` in its name. A name typed in full is listed whatever its extension."""
     found, key = [], part.casefold()
     with os.scandir(folder) as entries:
@@ -43,25 +46,26 @@ def _listing(folder: Path, part: str, suffixes: Collection[str] | None, whole: b
             elif suffixes is None or path.suffix.lower() in suffixes or (suffixes and one.name == part):
                 found.append(Entry(one.name, path, "file"))
     found.sort(key=lambda one: (one.path.name != part, one.kind == "file", one.label.casefold()))
-    if part:
-        return found
-    return [Entry("Use this whole folder", folder, "whole")] * whole + [
-        Entry("../", folder.parent, "folder"),
-        *found,
-    ]
+    ways = [Entry("Use this whole folder", folder, "whole")] * whole + [Entry("../", folder.parent, "folder")]
+    return found if part else ways + found
 
 
-class FilePicker(Dialog[list[Path]]):
-    """Gives one file; or with `many`, the files that were marked, or a folder. No `suffixes` means any file."""
+class FilePicker(Dialog):
+    """Gives `use` one file; or with `many`, the files that were marked, or a folder."""
 
     ENTER = "Open"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("space", "mark", "Mark")]
 
     def __init__(
-        self, session: Session, title: str, *, suffixes: Collection[str] | None = SUFFIXES, many: bool = False
+        self,
+        session: Session,
+        title: str,
+        use: Callable[[list[Path]], object],
+        suffixes: Suffixes,
+        many: bool,
     ) -> None:
         super().__init__(title)
-        self.session, self._title, self._suffixes, self._many = session, title, suffixes, many
+        self.session, self._title, self._use, self._suffixes, self._many = session, title, use, suffixes, many
         self._marked: dict[Path, None] = {}
         self._enter_waits = False
         self._place = Note()
@@ -132,9 +136,8 @@ class FilePicker(Dialog[list[Path]]):
         if (entry := self._rows.current) and entry.kind == "file":
             if self._marked.pop(entry.path, True):
                 self._marked[entry.path] = None
-            titled(
-                self.frame, self._title, f"{count(len(self._marked), 'file')} marked" if self._marked else ""
-            )
+            marked = f"{count(len(self._marked), 'file')} marked" if self._marked else ""
+            titled(self.frame, self._title, marked)
         self._rows.action_step(1)
 
     def _choose(self, entry: Entry) -> None:
@@ -149,4 +152,4 @@ class FilePicker(Dialog[list[Path]]):
 
     def _give(self, paths: list[Path]) -> None:
         self.session.folder = paths[-1].parent
-        self.close(paths)
+        self.close(lambda: self._use(paths))

@@ -7,18 +7,18 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.content import Content
 
-from spkengine.tui import theme
 from spkengine.tui.dialogs.dialog import Dialog
 from spkengine.tui.session import Session
-from spkengine.tui.text import line
+from spkengine.tui.text import line, warning
 from spkengine.tui.widgets.canvas import Note
 from spkengine.tui.widgets.fields import Field, Fields
 from spkengine.tui.work import Job
 
 T = TypeVar("T")
+FormWork = Callable[[dict[str, str], Job], T]
 
 
-class Form(Dialog[None], Generic[T]):
+class Form(Dialog, Generic[T]):
     """Enter runs `work` on what was typed. If that fails, the form stays and says why, so nothing is typed twice."""
 
     AUTO_FOCUS = "Field"
@@ -29,7 +29,7 @@ class Form(Dialog[None], Generic[T]):
         title: str,
         note: str,
         fields: Mapping[str, Field],
-        work: Callable[[dict[str, str], Job], T],
+        work: FormWork[T],
         done: Callable[[T], object],
     ) -> None:
         super().__init__(title)
@@ -54,8 +54,8 @@ class Form(Dialog[None], Generic[T]):
         )
 
     def _succeed(self, result: T) -> None:
-        self.close(None)
+        self.close()
         self._done(result)
 
     def _fail(self, error: BaseException) -> None:
-        self._note.show(line((f"! {self.session.notices.explain(error)}", theme.WARNING)))
+        self._note.show(warning(self.session.notices.explain(error)))

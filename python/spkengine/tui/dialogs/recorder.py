@@ -2,6 +2,7 @@
 
 import threading
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -14,10 +15,11 @@ from spkengine.audio import Audio
 from spkengine.tui import theme
 from spkengine.tui.dialogs.dialog import Dialog
 from spkengine.tui.session import Session
-from spkengine.tui.text import Lines, bar, clock, fit, line, muted, placard
+from spkengine.tui.text import Lines, bar, fit, line, muted, placard
 from spkengine.tui.widgets.canvas import Canvas, Note, titled
 from spkengine.tui.widgets.waveform import waveform
-from spkengine.tui.work import Job
+from spkengine.tui.words import clock
+from spkengine.tui.work import Failed, Job
 
 _FLOOR_DB = -60
 _CLIPPED = 0.99
@@ -104,26 +106,21 @@ class Meters(Canvas):
         if not goal:
             label, done, goal = "Time   ", now.seconds, script.most_seconds
         cells = max(width - 22, 1)
-        return [
-            *wave,
-            Text(),
-            line("Level  ", bar(1 - now.decibels / _FLOOR_DB, cells, level), " ", advice),
-            line(
-                label, bar(done / goal, cells, theme.ACCENT), " ", fit(line(f"{done:.1f} of {goal:g} s"), 14)
-            ),
-        ]
+        loudness = line("Level  ", bar(1 - now.decibels / _FLOOR_DB, cells, level), " ", advice)
+        amount = fit(line(f"{done:.1f} of {goal:g} s"), 14)
+        return [*wave, Text(), loudness, line(label, bar(done / goal, cells, theme.ACCENT), " ", amount)]
 
 
-class Recorder(Dialog[Audio | BaseException]):
-    """Gives the recording, or the error that kept it from being made."""
-
+class Recorder(Dialog):
     ENTER = "Done"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,ctrl+r,space", "finish", show=False)]
 
-    def __init__(self, session: Session, title: str, script: Script) -> None:
+    def __init__(
+        self, session: Session, title: str, script: Script, use: Callable[[Audio], object], failed: Failed
+    ) -> None:
         super().__init__(title)
         self.session, self._title, self._script, self._meters = session, title, script, Meters(script)
-        self._finish = threading.Event()
+        self._use, self._failed, self._finish = use, failed, threading.Event()
 
     def body(self) -> ComposeResult:
         passage = [Text(), line((self._script.passage, "bold"))] if self._script.passage else []
@@ -131,7 +128,11 @@ class Recorder(Dialog[Audio | BaseException]):
         yield self._meters
 
     def on_mount(self) -> None:
-        self.job = self.session.start(self._record, self.close, self.close)
+        self.job = self.session.start(
+            self._record,
+            lambda audio: self.close(lambda: self._use(audio)),
+            lambda error: self.close(lambda: self._failed(error)),
+        )
 
     def action_finish(self) -> None:
         self._finish.set()
@@ -143,9 +144,8 @@ class Recorder(Dialog[Audio | BaseException]):
                 blocks.append(block.samples)
                 meter.feed(block)
                 seconds, pause = seconds + block.seconds, 0 if meter.speaking else pause + block.seconds
-                now = Reading(
-                    seconds, float(np.abs(block.samples).max()), meter.speech_seconds, meter.speaking
-                )
+                peak = float(np.abs(block.samples).max())
+                now = Reading(seconds, peak, meter.speech_seconds, meter.speaking)
                 job.post(self._show, now, microphone.device.name)
                 if self._finish.is_set() or self._script.is_over(now, pause):
                     microphone.stop()

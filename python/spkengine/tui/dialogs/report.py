@@ -12,7 +12,7 @@ from spkengine.tui.dialogs.dialog import Dialog
 from spkengine.tui.widgets.canvas import Note
 
 
-class Report(Dialog[None]):
+class Report(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,escape", "cancel", show=False)]
 
     def __init__(self, title: str, paragraphs: Sequence[Text]) -> None:

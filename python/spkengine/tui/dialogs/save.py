@@ -9,7 +9,7 @@ from spkengine.files import Output, is_stream, user_path
 from spkengine.tui.dialogs.form import Form
 from spkengine.tui.session import Session
 from spkengine.tui.widgets.fields import Field
-from spkengine.tui.work import Job
+from spkengine.tui.work import Job, ignore
 
 
 def save_form(
@@ -17,8 +17,8 @@ def save_form(
     name: str,
     formats: Sequence[str],
     render: Callable[[str], str],
-    saved: Callable[[], object] = lambda: None,
-    inputs: Sequence[str | Path | None] = (),
+    inputs: Sequence[str | Path | None],
+    saved: Callable[[], object] = ignore,
 ) -> Form[Path]:
     """`render` gives the text in a format. A file is replaced only when its name is given twice running."""
     warned_of: Path | None = None

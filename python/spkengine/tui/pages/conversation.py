@@ -3,7 +3,7 @@
 import threading
 import time
 from bisect import bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
@@ -15,28 +15,15 @@ from textual.containers import Horizontal, Vertical
 from spkengine import reports
 from spkengine.results import Turn
 from spkengine.tui import theme
-from spkengine.tui.dialogs.choose import Choose
 from spkengine.tui.dialogs.save import save_form
-from spkengine.tui.pages.page import SAMPLE_KEYS, Page
+from spkengine.tui.pages.page import OPEN, SAMPLE_KEYS, SAVE, Page
 from spkengine.tui.session import Session
-from spkengine.tui.text import (
-    Lines,
-    apart,
-    bar,
-    centred,
-    clock,
-    count,
-    fit,
-    line,
-    middle,
-    muted,
-    placard,
-    wrap,
-)
+from spkengine.tui.text import Lines, apart, bar, centred, fit, hint, line, middle, muted, placard, wrap
 from spkengine.tui.widgets.canvas import Outdated, Panel, titled
 from spkengine.tui.widgets.menu import Item, Menu
 from spkengine.tui.widgets.rows import Rows
 from spkengine.tui.widgets.timeline import Timeline, name_of
+from spkengine.tui.words import clock, count
 from spkengine.tui.work import Job
 
 _FRAME_SECONDS = 0.1
@@ -47,8 +34,8 @@ class ConversationPage(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+r", "listen", "Listen"),
         Binding("ctrl+r", "stop", "Stop"),
-        Binding("ctrl+o", "open", "Open"),
-        Binding("ctrl+s", "save", "Save"),
+        OPEN,
+        SAVE,
         Binding("space", "replay", "Replay"),
         Binding("space", "pause", "Pause"),
         Binding("left", "seek(-5)", show=False),
@@ -58,11 +45,10 @@ class ConversationPage(Page):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
+        self.samples = session.samples.conversations
         self.menu, self.timeline = Menu("Conversation"), Timeline()
-        self.speaker, self.totals = (
-            Panel("Speaking", self._draw_speaker),
-            Panel("Talk time", self._draw_totals),
-        )
+        self.speaker = Panel("Speaking", self._draw_speaker)
+        self.totals = Panel("Talk time", self._draw_totals)
         self.list = Rows(
             self._row, moved=self._go_to_turn, empty="No turns yet.", id="turns", classes="panel"
         )
@@ -83,16 +69,11 @@ class ConversationPage(Page):
         self._timer = self.set_interval(_FRAME_SECONDS, self._advance, pause=True)
         self.clear()
 
-    @property
-    def samples(self) -> Mapping[str, Path]:
-        return self.session.samples.conversations
-
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         replaying, finished = self._replayed_at is not None, bool(self.turns) and not self.listening
         states = {"listen": not self.listening, "stop": self.listening, "save": bool(self.turns)}
-        return (states | {"replay": finished and not replaying, "pause": replaying, "seek": finished}).get(
-            action, True
-        )
+        states |= {"replay": finished and not replaying, "pause": replaying, "seek": finished}
+        return states.get(action, True)
 
     def clear(self) -> None:
         self.drop_job()
@@ -103,14 +84,9 @@ class ConversationPage(Page):
 
     def _set_listening(self, listening: bool) -> None:
         self.listening = listening
-        first = (
-            Item("Stop listening", self.action_stop, "^R")
-            if listening
-            else Item("Listen", self.action_listen, "^R")
-        )
-        self.menu.show(
-            [first, Item("Open a file…", self.action_open, "^O"), *self.sample_items()], self.menu.cursor
-        )
+        first = ("Stop listening", self.action_stop) if listening else ("Listen", self.action_listen)
+        ways = [Item(*first, "^R"), Item("Open a file…", self.action_open, "^O")]
+        self.menu.show(ways + self.sample_items(), self.menu.cursor)
         self.app.post_message(Outdated())
         self.refresh_bindings()
 
@@ -121,7 +97,7 @@ class ConversationPage(Page):
             return
         question = "The conversation that was heard live has not been saved."
         answers = [Item("Save it…", self.action_save), Item("Discard it", go_on)]
-        self.app.push_screen(Choose("Discard the conversation?", question, answers))
+        self.ask("Discard the conversation?", question, *answers)
 
     def action_listen(self) -> None:
         self.unless_unsaved(self._listen)
@@ -164,7 +140,7 @@ class ConversationPage(Page):
         super().show_error(error)
 
     def action_open(self) -> None:
-        self.pick("A conversation", lambda paths: self.use_file(paths[0]))
+        self.pick("A conversation", self.use_file)
 
     def use_file(self, path: Path) -> None:
         self.unless_unsaved(lambda: self._label(path))
@@ -193,17 +169,11 @@ class ConversationPage(Page):
         def saved() -> None:
             self._saved = turns
 
-        form = save_form(
-            self.session,
-            f"{source.stem if source else 'conversation'}.csv",
-            reports.FORMATS,
-            lambda kind: reports.render_turns(
-                turns, kind, source=str(source) if source else None, people=people
-            ),
-            saved,
-            [source],
-        )
-        self.app.push_screen(form)
+        def render(kind: str) -> str:
+            return reports.render_turns(turns, kind, source=str(source) if source else None, people=people)
+
+        name = f"{source.stem if source else 'conversation'}.csv"
+        self.app.push_screen(save_form(self.session, name, reports.FORMATS, render, [source], saved))
 
     def action_replay(self) -> None:
         """Let the timeline flow at the pace of the recording, without its sound."""
@@ -253,11 +223,8 @@ class ConversationPage(Page):
         self.now, self._current = now, current
         end = max(now, self.turns[-1].end) if self.turns else now
         what = "● Listening" if self.listening else self._source.name if self._source else ""
-        titled(
-            self.timeline,
-            f"Timeline · {what}" if what else "Timeline",
-            f"{clock(now)} of {clock(end)}" if end else "",
-        )
+        place = f"{clock(now)} of {clock(end)}" if end else ""
+        titled(self.timeline, f"Timeline · {what}" if what else "Timeline", place)
         self.timeline.show(self.turns, self._colours, now, end)
         self.speaker.redraw()
 
@@ -274,17 +241,9 @@ class ConversationPage(Page):
         if self.listening or self.turns:
             return placard([muted("Nobody")], width, height)
         if not self.session.view.people:
-            return placard(
-                [line("Nobody is enrolled yet: press ", ("F2", theme.KEY), " first.")], width, height
-            )
-        ways = [
-            line(("Ctrl+R", theme.KEY), " listens to the room."),
-            Text(),
-            line(("Ctrl+O", theme.KEY), " opens a recording."),
-        ]
-        return placard(
-            ways + [Text(), line(("1", theme.KEY), " tries a sample.")] * bool(self.samples), width, height
-        )
+            return placard([hint("Nobody is enrolled yet: press `F2` first.")], width, height)
+        ways = ["`Ctrl+R` listens to the room.", "", "`Ctrl+O` opens a recording."]
+        return placard(map(hint, ways + ["", "`1` tries a sample."] * bool(self.samples)), width, height)
 
     def _draw_totals(self, width: int, height: int) -> Lines:
         totals = reports.talk_time(self.turns)
@@ -295,11 +254,6 @@ class ConversationPage(Page):
             if 2 * len(totals) <= height:
                 lines += [apart(who, amount, width), bar(share, width, colour)]
             else:
-                lines.append(
-                    apart(
-                        line(fit(who, 9), " ", bar(share, width - 12 - amount.cell_len, colour)),
-                        amount,
-                        width,
-                    )
-                )
+                track = bar(share, width - 12 - amount.cell_len, colour)
+                lines.append(apart(line(fit(who, 9), " ", track), amount, width))
         return lines

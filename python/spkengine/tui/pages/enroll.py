@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Vertical
 
 from spkengine import names
@@ -16,20 +16,20 @@ from spkengine.errors import ArgumentError, WrongSpeakerError
 from spkengine.results import RECOMMENDED_SECONDS, Enrollment
 from spkengine.tui import theme
 from spkengine.tui.clips import Clip, Source
-from spkengine.tui.dialogs.choose import confirm
 from spkengine.tui.dialogs.files import IMAGES
 from spkengine.tui.dialogs.recorder import ENROLMENT
 from spkengine.tui.dialogs.report import Report
 from spkengine.tui.pages.noise import ask_for_noise
-from spkengine.tui.pages.page import Page, Refer
+from spkengine.tui.pages.page import OPEN, RECORD, VIEW, Page, Refer
 from spkengine.tui.profile import age_from, card
 from spkengine.tui.session import Session
-from spkengine.tui.text import Lines, as_block, count, line, middle, muted, placard, sentence, wrap
+from spkengine.tui.text import Lines, as_block, hint, line, middle, muted, placard, warning, wrap
 from spkengine.tui.widgets.avatar import decoded, portrait
 from spkengine.tui.widgets.canvas import Panel, titled
 from spkengine.tui.widgets.clip_view import ClipView
 from spkengine.tui.widgets.fields import Field, Fields
 from spkengine.tui.widgets.menu import Item, Menu
+from spkengine.tui.words import people, sentence
 from spkengine.tui.work import Job
 
 if TYPE_CHECKING:
@@ -41,11 +41,7 @@ _WIDEST = 60
 
 class EnrollPage(Page):
     TITLE = "Enrol"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+r", "record", "Record"),
-        Binding("ctrl+o", "open", "Open"),
-        Binding("ctrl+g", "view", "View"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [RECORD, OPEN, VIEW]
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -69,7 +65,7 @@ class EnrollPage(Page):
         more = Menu(
             "More",
             [
-                Item("Enrol a folder of people…", self._choose_people),
+                Item("Enrol a folder of people…", lambda: self.pick_people(self._enroll_people)),
                 Item("Record the room's noise…", lambda: ask_for_noise(self)),
             ],
         )
@@ -103,7 +99,7 @@ class EnrollPage(Page):
             self.app.push_screen(Report("Enrolment", notes))
 
     def show_error(self, error: BaseException) -> None:
-        self._tell(line((f"! {self.notices.explain(error)}", theme.WARNING)))
+        self._tell(warning(self.notices.explain(error)))
 
     def _forget_profile(self) -> None:
         self.age.value = self.sex.value = ""
@@ -114,10 +110,10 @@ class EnrollPage(Page):
             self._picture = picture
             self._tell(muted("The picture is kept along with the next speech that you add."))
 
-        def load(paths: list[Path]) -> None:
-            self.start("Reading", lambda _: (png := profiles.avatar_png(paths[0]), decoded(png)), keep)
+        def load(path: Path) -> None:
+            self.start("Reading", lambda _: (png := profiles.avatar_png(path), decoded(png)), keep)
 
-        self.pick("A picture of them", load, suffixes=IMAGES)
+        self.pick("A picture of them", load, IMAGES)
 
     def _person(self) -> tuple[str, dict[str, Any]] | None:
         """The name and the profile. They are checked now, so that nobody reads aloud for nothing."""
@@ -139,7 +135,7 @@ class EnrollPage(Page):
 
     def action_open(self) -> None:
         if person := self._person():
-            self.pick(f"Recordings of {person[0]}", lambda paths: self._enroll(*person, paths), many=True)
+            self.pick_many(f"Recordings of {person[0]}", lambda paths: self._enroll(*person, paths))
 
     def _enroll(
         self, name: str, profile: dict[str, Any], sources: Sequence[Source], force: bool = False
@@ -158,51 +154,40 @@ class EnrollPage(Page):
             if not isinstance(error, WrongSpeakerError):
                 self.show_error(error)
                 return
-            self._tell(line((f"! That did not sound like {name}, so nothing was added.", theme.WARNING)))
+            self._tell(warning(f"That did not sound like {name}, so nothing was added."))
             question = sentence(str(error).partition(": nothing was enrolled")[0])
             question += f" Added by mistake, it would let that person pass as {name}."
             anyway = Item("It is the same person: add it", lambda: self._enroll(name, profile, sources, True))
-            self.app.push_screen(confirm("Somebody else?", question, "Leave it out", anyway))
+            self.confirm("Somebody else?", question, "Leave it out", anyway)
 
         self.start("Enrolling", work, lambda found: self._enrolled(*found), writes=True, failed=failed)
 
     def _enrolled(self, result: Enrollment, clip: Clip | None) -> None:
         self._forget_profile()
         self.clip_view.show(clip)
-        added = line(
-            (f"✓ Added {result.added_seconds:.1f} s of speech to {result.name}.", f"bold {theme.GOOD}")
-        )
+        added = f"✓ Added {result.added_seconds:.1f} s of speech to {result.name}."
+        more = f"{max(RECOMMENDED_SECONDS - result.speech_seconds, 1):.0f} s more"
         if result.fraction == 1:
-            advice = line("That is enough. ", ("F1", theme.KEY), " verifies them.")
+            advice = "That is enough. `F1` verifies them."
         else:
-            more = f"{max(RECOMMENDED_SECONDS - result.speech_seconds, 1):.0f} s more"
-            advice = line(
+            advice = (
                 f"It works now, and better with {more}."
                 if result.ready
                 else f"Too little so far: add {more}."
             )
-        warnings = (line((f"! {sentence(one)}", theme.WARNING)) for one in result.warnings)
-        self._tell(*[added] * bool(result.added_seconds), advice, *warnings)
+        notes = [line((added, f"bold {theme.GOOD}"))] * bool(result.added_seconds)
+        self._tell(*notes, hint(advice), *(warning(sentence(one)) for one in result.warnings))
         self.app.post_message(Refer("Verify", result.name, go=False))
 
-    def _choose_people(self) -> None:
-        engine = self.session.engine
-
-        def enroll(paths: list[Path]) -> None:
-            self.start(
-                "Enrolling",
-                lambda job: engine.enroll_folders(paths[0], progress=job.progress),
-                self._people_enrolled,
-                writes=True,
-            )
-
-        self.pick("A folder with a sub-folder for each person", enroll, suffixes=(), many=True)
+    def _enroll_people(self, folder: Path) -> None:
+        enroll = self.session.engine.enroll_folders
+        self.write("Enrolling", lambda job: enroll(folder, progress=job.progress), self._people_enrolled)
 
     def _people_enrolled(self, results: list[Enrollment]) -> None:
         self.name_field.clear_quietly()
         self.clip_view.show(None)
-        failures = [line((f"! {one.name}: {one.error}", theme.WARNING)) for one in results if one.error]
-        done = f"Enrolled {len(results) - len(failures):,} of {count(len(results), 'person', 'people')}."
+        failures = [warning(f"{one.name}: {one.error}") for one in results if one.error]
+        done = f"Enrolled {len(results) - len(failures):,} of {people(len(results))}."
         self._tell(line((done, "bold")), *failures)
 
     def _draw(self, width: int, height: int) -> Lines:
@@ -210,27 +195,17 @@ class EnrollPage(Page):
 
     def _lines(self, width: int, height: int) -> Lines:
         width = min(width, _WIDEST)
-        name, notes = (
-            self.name_field.value.strip(),
-            [one for note in self._notes for one in wrap(note, width)],
-        )
+        name = self.name_field.value.strip()
+        notes = [one for note in self._notes for one in wrap(note, width)]
         if not name:
-            start = line(
-                "Type a name. Then ",
-                ("Ctrl+R", theme.KEY),
-                " records, and ",
-                ("Ctrl+O", theme.KEY),
-                " opens recordings.",
-            )
-            goal = muted(
-                f"{RECOMMENDED_SECONDS:.0f} seconds of speech is enough, and more can be added later."
-            )
-            return notes or placard([start, Text(), goal], width, 0)
+            start = hint("Type a name. Then `Ctrl+R` records, and `Ctrl+O` opens recordings.")
+            goal = f"{RECOMMENDED_SECONDS:.0f} seconds of speech is enough, and more can be added later."
+            return notes or placard([start, Text(), muted(goal)], width, 0)
         person, rows = self.session.view.person(name), 5 if height < 16 else 7
         if image := self._picture[1]:
             face = portrait(image, rows, plain=self.app.no_color)
         else:
             face = self.session.avatars.draw(person.name if person else name, rows)
         whose = "more of their speech" if person else "their speech"
-        hint = line(("Ctrl+R", theme.KEY), f" records {whose}. ", ("Ctrl+O", theme.KEY), " opens recordings.")
-        return [*card(face, person or name, width), Text(), *(notes or wrap(hint, width))]
+        ways = hint(f"`Ctrl+R` records {whose}. `Ctrl+O` opens recordings.")
+        return [*card(face, person or name, width), Text(), *(notes or wrap(ways, width))]

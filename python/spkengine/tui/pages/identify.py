@@ -1,41 +1,42 @@
 """Identify: who speaks in one recording, or in each of many."""
 
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 
 from spkengine import reports
 from spkengine.audio import recordings
 from spkengine.results import Identification
-from spkengine.tui import theme
 from spkengine.tui.clips import Clip, Source
 from spkengine.tui.dialogs.recorder import PROBE
 from spkengine.tui.dialogs.save import save_form
 from spkengine.tui.pages.judging import JudgingPage, spaced
+from spkengine.tui.pages.page import SAVE
 from spkengine.tui.session import Session
 from spkengine.tui.text import (
     Lines,
     apart,
-    bar,
     beside,
-    count,
     fit,
+    hint,
     line,
     middle,
     muted,
     placard,
-    sentence,
+    warning,
     wrap,
 )
 from spkengine.tui.widgets.canvas import titled
 from spkengine.tui.widgets.letters import headline
 from spkengine.tui.widgets.menu import Item, Menu
 from spkengine.tui.widgets.rows import Rows
-from spkengine.tui.widgets.verdict import VERDICTS, trouble
+from spkengine.tui.widgets.verdict import VERDICTS, ranking, trouble
+from spkengine.tui.words import count, sentence
 from spkengine.tui.work import Job
 
 
@@ -49,42 +50,22 @@ def _row(result: Identification, width: int) -> Text:
     file, half = Path(result.source or ""), width // 2
     where = line(muted(f"{file.parent.name}/"), file.name)
     score = muted("" if result.score is None else f"{result.score:.2f}")
-    verdict = line(("! Unreadable", theme.WARNING)) if result.error else who
+    verdict = warning("Unreadable") if result.error else who
     return line(fit(where, half - 1), " ", apart(verdict, score, width - half))
-
-
-def _ranking(result: Identification, width: int, most: int) -> Lines:
-    """The candidates' scores as bars, cut by the threshold."""
-    candidates = result.candidates[:most]
-    if not candidates:
-        return []
-    scores = [0, result.threshold or 0, *(one.score for one in candidates)]
-    low, high = min(scores), max(scores)
-    names = min(max(line(one.name).cell_len for one in candidates), width // 3)
-    cells = max(width - names - 11, 2)
-
-    def place(score: float) -> float:
-        return 0.04 + 0.92 * (score - low) / (high - low or 1)
-
-    lines = []
-    for rank, one in enumerate(candidates, 1):
-        named = one.name == result.name
-        track = bar(place(one.score), cells, theme.GOOD if named else theme.MUTED)
-        if result.threshold is not None:
-            mark = round(place(result.threshold) * cells)
-            track = line(track[:mark], ("┃", "bold"), track[mark:])
-        name = fit(line((one.name, "bold" if named else "")), names)
-        lines.append(apart(line(muted(f"{rank} "), name, " ", track), line(f"{one.score:.2f}"), width))
-    return lines
 
 
 class IdentifyPage(JudgingPage):
     TITLE = "Identify"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "save", "Save")]
+    BINDINGS: ClassVar[list[BindingType]] = [SAVE]
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.menu = Menu("Who is speaking?")
+        ways = [
+            Item("Record", self.action_record, "^R"),
+            Item("Open files or a folder…", self.action_open, "^O"),
+        ]
+        self.menu = Menu("Who is speaking?", ways + self.sample_items())
+        self.menu.styles.height = "1fr"
         self.table = Results(_row, moved=self.answer.redraw, classes="panel")
         self.results: list[Identification] = []
         self._sources: list[Source] = []
@@ -93,14 +74,6 @@ class IdentifyPage(JudgingPage):
         yield Horizontal(Vertical(self.menu, self.strictness, classes="side"), self.answer)
         yield self.table
         yield self.clip_view
-
-    def on_mount(self) -> None:
-        ways = [
-            Item("Record", self.action_record, "^R"),
-            Item("Open files or a folder…", self.action_open, "^O"),
-        ]
-        self.menu.styles.height = "1fr"
-        self.menu.show(ways + self.sample_items())
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return {"save": bool(self.results), "view": not self.has_class("many")}.get(action, True)
@@ -119,7 +92,7 @@ class IdentifyPage(JudgingPage):
         self.record("Who is speaking?", PROBE, lambda audio: self._identify([audio]))
 
     def action_open(self) -> None:
-        self.pick("Files to identify", lambda paths: self._identify([*paths]), many=True)
+        self.pick_many("Files to identify", lambda paths: self._identify([*paths]))
 
     def use_file(self, path: Path) -> None:
         self._identify([path])
@@ -165,24 +138,13 @@ class IdentifyPage(JudgingPage):
         self.answer.redraw()
 
     def action_save(self) -> None:
-        results = list(self.results)
-        form = save_form(
-            self.session,
-            "identified.csv",
-            ("csv", "json"),
-            lambda kind: reports.render_identifications(results, kind),
-            inputs=[result.source for result in results],
-        )
-        self.app.push_screen(form)
+        render = partial(reports.render_identifications, list(self.results))
+        inputs = [result.source for result in self.results]
+        self.app.push_screen(save_form(self.session, "identified.csv", ("csv", "json"), render, inputs))
 
     def draw_answer(self, width: int, height: int) -> Lines:
         if (result := self.table.current) is None:
-            ways = line(
-                ("Ctrl+R", theme.KEY),
-                " records a voice. ",
-                ("Ctrl+O", theme.KEY),
-                " opens one file, or many.",
-            )
+            ways = hint("`Ctrl+R` records a voice. `Ctrl+O` opens one file, or many.")
             among = count(len(self.session.view.people), "enrolled person", "enrolled people")
             about = muted(f"It is compared with {among}. A stranger comes out as Unknown.")
             return placard([ways, Text(), about], width, height)
@@ -199,5 +161,5 @@ class IdentifyPage(JudgingPage):
             top = beside(self.session.avatars.draw(result.name, rows), middle(top, rows))
         reason = wrap(line(sentence(result.reason)), width)
         reason += self.cautions(width, height - len(top) - len(reason) - len(result.candidates))
-        ranking = _ranking(result, width, max(height - len(top) - len(reason), 2))
-        return middle(spaced([top, reason, ranking], height), height)
+        candidates = ranking(result, width, max(height - len(top) - len(reason), 2))
+        return middle(spaced([top, reason, candidates], height), height)

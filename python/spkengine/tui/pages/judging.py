@@ -6,24 +6,20 @@ from typing import ClassVar
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
-from spkengine.tui import theme
-from spkengine.tui.pages.page import SAMPLE_KEYS, Page
+from spkengine.tui.pages.page import OPEN, RECORD, SAMPLE_KEYS, VIEW, Page
 from spkengine.tui.session import Session
-from spkengine.tui.text import Lines, line, sentence, wrap
+from spkengine.tui.text import Lines, warning, wrap
 from spkengine.tui.widgets.canvas import Panel
 from spkengine.tui.widgets.clip_view import ClipView
 from spkengine.tui.widgets.strictness import Strictness
 from spkengine.tui.widgets.verdict import trouble, welcome
+from spkengine.tui.words import sentence
+
+_STRICTNESS = Binding("ctrl+t", "strictness", "Strictness")
 
 
 class JudgingPage(Page):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+r", "record", "Record"),
-        Binding("ctrl+o", "open", "Open"),
-        Binding("ctrl+t", "strictness", "Strictness"),
-        Binding("ctrl+g", "view", "View"),
-        *SAMPLE_KEYS,
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [RECORD, OPEN, _STRICTNESS, VIEW, *SAMPLE_KEYS]
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -46,14 +42,9 @@ class JudgingPage(Page):
     def cautions(self, width: int, room: int) -> Lines:
         """What is wrong with the recording, without the advice where that would take more than `room` lines."""
         warnings = self.clip_view.clip.warnings if self.clip_view.clip else ()
-        notes = [line((f"! {sentence(one)}", theme.WARNING)) for one in warnings]
-        whole = [one for note in notes for one in wrap(note, width)]
+        whole = [one for reason in warnings for one in wrap(warning(sentence(reason)), width)]
         faults = (re.sub(r".* is ([^:(]+?) ?[:(].*", r"\1", one) for one in warnings)
-        return (
-            whole
-            if len(whole) <= max(room, 0)
-            else [line((f"! The clip is {', '.join(faults)}", theme.WARNING))]
-        )
+        return whole if len(whole) <= max(room, 0) else [warning(f"The clip is {', '.join(faults)}")]
 
     def clear(self) -> None:
         self.drop_job()

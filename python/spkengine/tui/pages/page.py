@@ -1,6 +1,6 @@
-"""What the pages share: one job at a time, and the ways to get a recording."""
+"""What the pages share: one job at a time, and the dialogs that lead to one."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,15 +12,20 @@ from textual.widget import Widget
 
 from spkengine.audio import Audio
 from spkengine.audio.folders import SUFFIXES
-from spkengine.tui.dialogs.files import FilePicker
+from spkengine.tui.dialogs.choose import Choose
+from spkengine.tui.dialogs.files import FilePicker, Suffixes
+from spkengine.tui.dialogs.form import Form, FormWork
 from spkengine.tui.dialogs.recorder import Recorder, Script
 from spkengine.tui.guard import Guarded
 from spkengine.tui.session import Session
+from spkengine.tui.widgets.fields import Field
 from spkengine.tui.widgets.menu import Item
-from spkengine.tui.work import Job
+from spkengine.tui.work import Failed, Job, ignore
 
 T = TypeVar("T")
 
+RECORD, OPEN = Binding("ctrl+r", "record", "Record"), Binding("ctrl+o", "open", "Open")
+SAVE, VIEW = Binding("ctrl+s", "save", "Save"), Binding("ctrl+g", "view", "View")
 SAMPLE_KEYS = [Binding(str(index + 1), f"sample({index})", show=False) for index in range(9)]
 
 
@@ -53,15 +58,11 @@ class Page(Guarded, Widget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session, self.notices = session, session.notices
-
-    @property
-    def home(self) -> Widget:
-        """Where the focus starts."""
-        return next(widget for widget in self.walk_children(Widget) if widget.can_focus)
+        self.session, self.notices, self.samples = session, session.notices, session.samples.clips
 
     def enter(self) -> None:
-        self.screen.set_focus(self.home, scroll_visible=False)
+        first = next(widget for widget in self.walk_children(Widget) if widget.can_focus)
+        self.screen.set_focus(first, scroll_visible=False)
 
     def store_changed(self) -> None:
         """The session has a new view of the store."""
@@ -89,12 +90,15 @@ class Page(Guarded, Widget):
         done: Callable[[T], object],
         *,
         writes: bool = False,
-        failed: Callable[[BaseException], object] | None = None,
+        failed: Failed | None = None,
     ) -> None:
         """Start a job in the place of the page's last."""
         if not self.busy:
             self.drop_job()
             self.job = self.session.start(work, done, failed or self.show_error, label=label, writes=writes)
+
+    def write(self, label: str, work: Callable[[Job], T], done: Callable[[T], object] = ignore) -> None:
+        self.start(label, work, done, writes=True)
 
     def drop_job(self) -> None:
         if self.job:
@@ -110,33 +114,38 @@ class Page(Guarded, Widget):
             self.enter()
 
     def record(self, title: str, script: Script, use: Callable[[Audio], object]) -> None:
-        def recorded(outcome: Audio | BaseException | None) -> None:
-            if isinstance(outcome, BaseException):
-                self.show_error(outcome)
-            elif outcome:
-                use(outcome)
-
         if not self.busy:
-            self.app.push_screen(Recorder(self.session, title, script), recorded)
+            self.app.push_screen(Recorder(self.session, title, script, use, self.show_error))
 
-    def pick(
+    def pick(self, title: str, use: Callable[[Path], object], suffixes: Suffixes = SUFFIXES) -> None:
+        self._browse(title, lambda paths: use(paths[0]), suffixes, many=False)
+
+    def pick_many(self, title: str, use: Callable[[list[Path]], object]) -> None:
+        self._browse(title, use, SUFFIXES, many=True)
+
+    def pick_people(self, use: Callable[[Path], object]) -> None:
+        self._browse("A folder with a sub-folder for each person", lambda paths: use(paths[0]), (), many=True)
+
+    def _browse(self, title: str, use: Callable[[list[Path]], object], kinds: Suffixes, many: bool) -> None:
+        if not self.busy:
+            self.app.push_screen(FilePicker(self.session, title, use, kinds, many))
+
+    def ask(self, title: str, question: str, *answers: Item, cursor: int = 0) -> None:
+        self.app.push_screen(Choose(title, question, answers, cursor))
+
+    def confirm(self, title: str, question: str, refusal: str, deed: Item) -> None:
+        """The cursor starts on the refusal, so that a stray Enter does no harm."""
+        self.ask(title, question, Item(refusal, ignore), deed)
+
+    def form(
         self,
         title: str,
-        use: Callable[[list[Path]], object],
-        *,
-        suffixes: Collection[str] | None = SUFFIXES,
-        many: bool = False,
+        note: str,
+        fields: Mapping[str, Field],
+        work: FormWork[T],
+        done: Callable[[T], object],
     ) -> None:
-        def picked(paths: list[Path] | None) -> None:
-            if paths:
-                use(paths)
-
-        if not self.busy:
-            self.app.push_screen(FilePicker(self.session, title, suffixes=suffixes, many=many), picked)
-
-    @property
-    def samples(self) -> Mapping[str, Path]:
-        return self.session.samples.clips
+        self.app.push_screen(Form(self.session, title, note, fields, work, done))
 
     def use_file(self, path: Path) -> None:
         raise NotImplementedError

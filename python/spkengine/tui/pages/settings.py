@@ -1,8 +1,9 @@
 """Settings: the microphone, how voices are recognised, and the plugins that are installed."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from rich.text import Text
@@ -15,20 +16,21 @@ from spkengine.errors import ConfigError
 from spkengine.plugin.listing import PluginInfo, list_plugins
 from spkengine.results import CalibrationReport, Speaker
 from spkengine.tui import theme
-from spkengine.tui.dialogs.choose import Choose, confirm
-from spkengine.tui.dialogs.form import Form
 from spkengine.tui.dialogs.report import Report
 from spkengine.tui.pages.noise import ask_for_noise
 from spkengine.tui.pages.page import Page
 from spkengine.tui.session import Session
-from spkengine.tui.text import Lines, apart, count, fit, line, muted, wrap
+from spkengine.tui.text import Lines, apart, fit, line, muted, wrap
 from spkengine.tui.widgets.canvas import Panel, titled
 from spkengine.tui.widgets.fields import Field
 from spkengine.tui.widgets.menu import Item, Menu
 from spkengine.tui.widgets.rows import Rows
+from spkengine.tui.words import count, people
 from spkengine.tui.work import Job
 
 _KINDS = {"backend": "Backend", "vad": "Speech detector", "feature": "Features"}
+_PLUGGED_IN_LATE = "One that was plugged in after the app started shows the next time."
+_NO_MICROPHONE = "There is no microphone: connect one, and start the app again. Files work without it."
 _REBUILD = (
     "Everyone is enrolled again from their stored speech. If that fails or is cancelled, nothing changes."
 )
@@ -72,62 +74,51 @@ class SettingsPage(Page):
             self.session.start(lambda _: list_plugins(), self._listed)
 
     def _listed(self, plugins: list[PluginInfo]) -> None:
-        in_use = (index for index, one in enumerate(plugins) if self._options_in_use(one) is not None)
-        self.plugins.show(plugins, next(in_use, 0))
+        self.plugins.show(plugins, self._first_in_use(plugins))
         self.panel.redraw()
 
     def store_changed(self) -> None:
         view, recipe = self.session.view, self.session.view.recipe
         noise = "recorded" + ", not in use" * (not view.uses_noise) if view.has_noise else "none"
-        settings: list[tuple[str, Callable[[], object], str]] = [
-            ("Microphone", self._choose_microphone, view.input_device or "the system's default"),
-            ("Backend", partial(self._choose_plugin, "backend"), recipe.backend.name),
-            (
-                "Features",
-                partial(self._choose_plugin, "feature"),
-                " + ".join(one.name for one in recipe.features),
-            ),
-            ("Speech detector", partial(self._choose_plugin, "vad"), recipe.vad.name),
-            ("Noise reduction", self._toggle_denoise, "on" if recipe.denoise else "off"),
-            ("The room's noise", lambda: ask_for_noise(self), noise),
-            ("Calibrate…", self._calibrate, "fit the thresholds to your own recordings"),
+        features = " + ".join(one.name for one in recipe.features)
+        settings = [
+            Item("Microphone", self._choose_microphone, detail=view.input_device or "the system's default"),
+            Item("Backend", partial(self._choose_plugin, "backend"), detail=recipe.backend.name),
+            Item("Features", partial(self._choose_plugin, "feature"), detail=features),
+            Item("Speech detector", partial(self._choose_plugin, "vad"), detail=recipe.vad.name),
+            Item("Noise reduction", self._toggle_denoise, detail="on" if recipe.denoise else "off"),
+            Item("The room's noise", lambda: ask_for_noise(self), detail=noise),
+            Item("Calibrate…", self._calibrate, detail="fit the thresholds to your own recordings"),
         ]
-        self.menu.show([Item(label, do, detail=detail) for label, do, detail in settings], self.menu.cursor)
+        self.menu.show(settings, self.menu.cursor)
         self.plugins.refresh()
 
     def _choose_microphone(self) -> None:
         engine = self.session.engine
 
         def keep(name: str | None) -> None:
-            self.start("Saving", lambda _: setattr(engine, "input_device", name), lambda _: None, writes=True)
+            self.write("Saving", lambda _: setattr(engine, "input_device", name))
 
         def ask(devices: list[InputDevice]) -> None:
             self.session.repaint()
             answers = [
                 Item(one.name, partial(keep, one.name), detail=f"{one.sample_rate:,} Hz") for one in devices
             ]
-            question = "One that was plugged in after the app started shows the next time."
-            if not devices:
-                question = (
-                    "There is no microphone: connect one, and start the app again. Files work without it."
-                )
             default = Item("The system's default", partial(keep, None))
-            self.app.push_screen(Choose("Microphone", question, [default, *answers]))
+            self.ask("Microphone", _PLUGGED_IN_LATE if devices else _NO_MICROPHONE, default, *answers)
 
         self.start("Looking for microphones", lambda _: input_devices(), ask)
 
     def _choose_plugin(self, kind: str) -> None:
-        answers = [
-            Item(one.name, partial(self._configure, one), detail=one.summary)
-            for one in self.plugins.items
-            if one.kind == kind
-        ]
+        plugins = [one for one in self.plugins.items if one.kind == kind]
+        answers = [Item(one.name, partial(self._configure, one), detail=one.summary) for one in plugins]
         for name, preset in PRESETS.items() if kind == "backend" else ():
             about = f"Preset: {preset['backend']} on {' + '.join(one['name'] for one in preset['features'])}."
             answers.append(Item(name, partial(self._confirm, f"Use {name}", backend=name), detail=about))
-        in_use = [self._options_in_use(one) is not None for one in self.plugins.items if one.kind == kind]
-        cursor = in_use.index(True) if any(in_use) else 0
-        self.app.push_screen(Choose(_KINDS[kind], "Its options come next.", answers, cursor))
+        self.ask(_KINDS[kind], "Its options come next.", *answers, cursor=self._first_in_use(plugins))
+
+    def _first_in_use(self, plugins: list[PluginInfo]) -> int:
+        return next((index for index, one in enumerate(plugins) if self._options_in_use(one) is not None), 0)
 
     def _options_in_use(self, plugin: PluginInfo) -> Mapping[str, Any] | None:
         recipe = self.session.view.recipe
@@ -142,9 +133,7 @@ class SettingsPage(Page):
                 Item(f"Use {plugin.name} alone", lambda: self._ask_options(plugin, [])),
                 Item(f"Stack it with {beside}", lambda: self._ask_options(plugin, others)),
             ]
-            self.app.push_screen(
-                Choose("Features", "A trained backend needs a model made for them.", answers)
-            )
+            self.ask("Features", "A trained backend needs a model made for them.", *answers)
         elif plugin.kind:
             self._ask_options(plugin, [])
 
@@ -153,10 +142,8 @@ class SettingsPage(Page):
         shown = {one.name: _as_text(now.get(one.name, one.default)) for one in plugin.options}
 
         def settings(typed: Mapping[str, str]) -> dict[str, Any]:
-            options = {
-                **now,
-                **{key: _as_value(key, text) for key, text in typed.items() if text != shown[key]},
-            }
+            edited = {key: _as_value(key, text) for key, text in typed.items() if text != shown[key]}
+            options = {**now, **edited}
             if plugin.kind == "backend":
                 changed = {key: value for key, value in options.items() if typed.get(key) != shown.get(key)}
                 return {"backend": plugin.name, "options": changed or None}
@@ -170,16 +157,7 @@ class SettingsPage(Page):
             self._confirm(f"Use {plugin.name}", **settings({}))
             return
         fields = {one.name: Field(shown[one.name], one.description or "") for one in plugin.options}
-        self.app.push_screen(
-            Form(
-                self.session,
-                f"Use {plugin.name}",
-                f"{plugin.summary} {_REBUILD}",
-                fields,
-                rebuild,
-                self._rebuilt,
-            )
-        )
+        self.form(f"Use {plugin.name}", f"{plugin.summary} {_REBUILD}", fields, rebuild, self._rebuilt)
 
     def _toggle_denoise(self) -> None:
         denoise = not self.session.view.recipe.denoise
@@ -189,19 +167,14 @@ class SettingsPage(Page):
         engine = self.session.engine
 
         def rebuild() -> None:
-            self.start(
-                "Rebuilding",
-                lambda job: engine.rebuild(progress=job.progress, **settings),
-                self._rebuilt,
-                writes=True,
+            self.write(
+                "Rebuilding", lambda job: engine.rebuild(progress=job.progress, **settings), self._rebuilt
             )
 
-        self.app.push_screen(confirm(f"{deed}?", _REBUILD, "Leave things as they are", Item(deed, rebuild)))
+        self.confirm(f"{deed}?", _REBUILD, "Leave things as they are", Item(deed, rebuild))
 
-    def _rebuilt(self, people: list[Speaker]) -> None:
-        self.notices.say(
-            f"Rebuilt {count(len(people), 'person', 'people')} with {self.session.view.recipe.backend.name}."
-        )
+    def _rebuilt(self, speakers: list[Speaker]) -> None:
+        self.notices.say(f"Rebuilt {people(len(speakers))} with {self.session.view.recipe.backend.name}.")
 
     def _calibrate(self) -> None:
         engine = self.session.engine
@@ -210,29 +183,16 @@ class SettingsPage(Page):
             said = f"Calibrated on {count(report.speakers, 'speaker')}. {report.summary}"
             self.app.push_screen(Report("Calibrated", [line(said)]))
 
-        def run(*folder: Any) -> None:
-            self.start(
-                "Calibrating", lambda job: engine.calibrate(*folder, progress=job.progress), done, writes=True
-            )
-
-        def pick() -> None:
-            self.pick(
-                "A folder with a sub-folder for each person",
-                lambda paths: run(*paths),
-                suffixes=(),
-                many=True,
-            )
+        def run(folder: Path | None = None) -> None:
+            self.write("Calibrating", lambda job: engine.calibrate(folder, progress=job.progress), done)
 
         question = "This replaces the store's calibration. The more people it hears, the stricter it can be."
-        answers = [Item("On a folder of people…", pick), Item("On the people enrolled", run)]
-        self.app.push_screen(Choose("Calibrate", question, answers))
+        on_folder = Item("On a folder of people…", lambda: self.pick_people(run))
+        self.ask("Calibrate", question, on_folder, Item("On the people enrolled", lambda: run()))
 
     def _row(self, plugin: PluginInfo, width: int) -> Text:
-        sign = (
-            ("✗ ", theme.BAD)
-            if plugin.error
-            else ("  " if self._options_in_use(plugin) is None else "✓ ", theme.GOOD)
-        )
+        tick = "  " if self._options_in_use(plugin) is None else "✓ "
+        sign = ("✗ ", theme.BAD) if plugin.error else (tick, theme.GOOD)
         return apart(line(sign, plugin.name), muted(plugin.kind or "broken"), width)
 
     def _draw(self, width: int, height: int) -> Lines:
@@ -243,13 +203,8 @@ class SettingsPage(Page):
         lines = [apart(title, line(("✓ in use" * (now is not None), theme.GOOD)), width)]
         lines += wrap(line((plugin.error, theme.WARNING) if plugin.error else plugin.summary), width)
         for option in plugin.options:
-            value = (
-                "required"
-                if option.required and not now
-                else _as_text((now or {}).get(option.name, option.default))
-            )
-            setting = line(
-                (option.name, theme.ACCENT), f" = {value or 'none'}  ", muted(option.description or "")
-            )
+            value = _as_text((now or {}).get(option.name, option.default)) or "none"
+            shown = "required" if option.required and not now else value
+            setting = line((option.name, theme.ACCENT), f" = {shown}  ", muted(option.description or ""))
             lines += [Text()] * (option is plugin.options[0]) + [fit(setting, width)]
         return lines

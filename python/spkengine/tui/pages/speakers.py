@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -13,19 +14,18 @@ from spkengine.engine import Engine, profiles
 from spkengine.errors import ArgumentError
 from spkengine.files import user_path
 from spkengine.results import Speaker
-from spkengine.tui.dialogs.choose import confirm
 from spkengine.tui.dialogs.files import IMAGES
-from spkengine.tui.dialogs.form import Form
 from spkengine.tui.pages.page import LeaveStore, Page, Refer
 from spkengine.tui.profile import age_from, card
 from spkengine.tui.session import Session
-from spkengine.tui.text import Lines, count, middle
+from spkengine.tui.text import Lines, middle
 from spkengine.tui.view import StoreView
 from spkengine.tui.widgets.canvas import Panel, titled
 from spkengine.tui.widgets.fields import Field
 from spkengine.tui.widgets.finder import Finder
 from spkengine.tui.widgets.menu import Item, Menu
 from spkengine.tui.widgets.verdict import welcome
+from spkengine.tui.words import people
 from spkengine.tui.work import Job
 
 
@@ -46,13 +46,8 @@ class SpeakersPage(Page):
                 Item("Rename, or edit the profile…", self.action_edit, "^L"),
                 Item("Choose a picture…", self._with(self._choose_picture)),
                 Item("Remove the picture", self._with(lambda person: self._set_picture(person, None))),
-                Item(
-                    "Add more speech",
-                    self._with(lambda person: self.app.post_message(Refer("Enrol", person.name))),
-                ),
-                Item(
-                    "Verify", self._with(lambda person: self.app.post_message(Refer("Verify", person.name)))
-                ),
+                Item("Add more speech", self._with(partial(self._refer, "Enrol"))),
+                Item("Verify", self._with(partial(self._refer, "Verify"))),
                 Item("Remove…", self._with(self._remove)),
             ],
         )
@@ -87,11 +82,11 @@ class SpeakersPage(Page):
         return [] if self.session.view.people else welcome(width, height)
 
     def _with(self, act: Callable[[Speaker], object]) -> Callable[[], object]:
-        return lambda: (
-            act(self.finder.person)
-            if self.finder.person
-            else self.notices.say("Nobody is chosen.", "warning")
-        )
+        nobody = partial(self.notices.say, "Nobody is chosen.", "warning")
+        return lambda: act(self.finder.person) if self.finder.person else nobody()
+
+    def _refer(self, page: str, person: Speaker) -> None:
+        self.app.post_message(Refer(page, person.name))
 
     def action_edit(self) -> None:
         self._with(self._edit)()
@@ -101,12 +96,8 @@ class SpeakersPage(Page):
 
         def save(typed: dict[str, str], _: Job) -> Speaker:
             age, sex = age_from(typed["Age"]), profiles.checked_sex(typed["Sex"])
-            name = (
-                person.name
-                if typed["Name"] == person.name
-                else engine.rename(person.name, typed["Name"]).name
-            )
-            return engine.set_profile(name, age=age, sex=sex)
+            renamed = person if typed["Name"] == person.name else engine.rename(person.name, typed["Name"])
+            return engine.set_profile(renamed.name, age=age, sex=sex)
 
         fields = {
             "Name": Field(person.name),
@@ -114,20 +105,14 @@ class SpeakersPage(Page):
             "Sex": Field(person.sex or "", "optional"),
         }
         note = "Age and sex play no part in any decision."
-        self.app.push_screen(
-            Form(self.session, person.name, note, fields, save, lambda saved: self.finder.select(saved.name))
-        )
+        self.form(person.name, note, fields, save, lambda saved: self.finder.select(saved.name))
 
     def _choose_picture(self, person: Speaker) -> None:
-        self.pick(
-            f"A picture of {person.name}", lambda paths: self._set_picture(person, paths[0]), suffixes=IMAGES
-        )
+        self.pick(f"A picture of {person.name}", partial(self._set_picture, person), IMAGES)
 
     def _set_picture(self, person: Speaker, path: Path | None) -> None:
         engine = self.session.engine
-        self.start(
-            "Saving", lambda _: engine.set_profile(person.name, avatar=path), lambda _: None, writes=True
-        )
+        self.write("Saving", lambda _: engine.set_profile(person.name, avatar=path))
 
     def _remove(self, person: Speaker) -> None:
         engine = self.session.engine
@@ -138,17 +123,14 @@ class SpeakersPage(Page):
             self.notices.say(f"Removed {person.name}.")
 
         question = f"This erases the name, speech and voiceprint of {person.name}. It cannot be undone."
-        deed = Item(
-            "Remove",
-            lambda: self.start("Removing", lambda _: engine.remove(person.name), removed, writes=True),
-        )
-        self.app.push_screen(confirm(f"Remove {person.name}?", question, "Keep", deed))
+        deed = Item("Remove", lambda: self.write("Removing", lambda _: engine.remove(person.name), removed))
+        self.confirm(f"Remove {person.name}?", question, "Keep", deed)
 
     def action_open(self) -> None:
-        def load(paths: list[Path]) -> None:
-            self.start("Opening", lambda _: _opened(paths[0], create=False), lambda found: self._use(*found))
+        def load(path: Path) -> None:
+            self.start("Opening", lambda _: _opened(path, create=False), lambda found: self._use(*found))
 
-        self._leave(lambda: self.pick("A store", load, suffixes=None))
+        self._leave(lambda: self.pick("A store", load, None))
 
     def _leave(self, go_on: Callable[[], object]) -> None:
         """Another store clears every page."""
@@ -161,20 +143,11 @@ class SpeakersPage(Page):
             return _opened(path, create=True)
 
         note = "It starts empty. The present store stays as it is."
-        self.app.push_screen(
-            Form(
-                self.session,
-                "New store",
-                note,
-                {"File": Field("voices.db")},
-                create,
-                lambda found: self._use(*found),
-            )
-        )
+        self.form("New store", note, {"File": Field("voices.db")}, create, lambda found: self._use(*found))
 
     def _use(self, engine: Engine, view: StoreView) -> None:
         self.session.use_store(engine, view)
-        self.notices.say(f"Opened {engine.path}, with {count(len(view.people), 'person', 'people')}.")
+        self.notices.say(f"Opened {engine.path}, with {people(len(view.people))}.")
 
     def action_back_up(self) -> None:
         engine = self.session.engine
@@ -185,36 +158,23 @@ class SpeakersPage(Page):
 
         note = "A backup holds everyone's speech, so guard it as you would their passwords."
         fields = {"File": Field(f"{engine.path.stem}-{date.today()}.db")}
-        self.app.push_screen(
-            Form(
-                self.session,
-                "Back up",
-                note,
-                fields,
-                back_up,
-                lambda path: self.notices.say(f"Backed up to {path}"),
-            )
-        )
+        self.form("Back up", note, fields, back_up, lambda path: self.notices.say(f"Backed up to {path}"))
 
     def _restore(self) -> None:
         engine = self.session.engine
 
-        def ask(paths: list[Path]) -> None:
-            def restore() -> None:
-                said = f"Restored {paths[0].name}."
-                self.start(
-                    "Restoring",
-                    lambda _: engine.restore(paths[0]),
-                    lambda _: self.notices.say(said),
-                    writes=True,
-                )
+        def restore(path: Path) -> None:
+            said = f"Restored {path.name}."
+            self.write("Restoring", lambda _: engine.restore(path), lambda _: self.notices.say(said))
 
-            question = f"All that {engine.path.name} holds now is replaced with {paths[0].name}."
-            self.app.push_screen(
-                confirm("Restore?", question, "Keep the store as it is", Item("Replace it", restore))
+        def ask(path: Path) -> None:
+            # It is only named: opening it to say what it holds would migrate an old backup.
+            question = f"All that {engine.path.name} holds now is replaced with {path.name}."
+            self.confirm(
+                "Restore?", question, "Keep the store as it is", Item("Replace it", lambda: restore(path))
             )
 
-        self.pick("A backup", ask, suffixes=None)
+        self.pick("A backup", ask, None)
 
 
 def _opened(path: Path, *, create: bool) -> tuple[Engine, StoreView]:

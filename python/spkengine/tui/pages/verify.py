@@ -12,11 +12,12 @@ from spkengine.tui.clips import Clip, Source
 from spkengine.tui.dialogs.recorder import PROBE
 from spkengine.tui.pages.judging import JudgingPage, spaced
 from spkengine.tui.session import Session
-from spkengine.tui.text import Lines, as_block, beside, centred, line, middle, muted, placard, sentence, wrap
+from spkengine.tui.text import Lines, as_block, beside, centred, hint, line, middle, muted, placard, wrap
 from spkengine.tui.widgets.finder import Finder
 from spkengine.tui.widgets.letters import headline
 from spkengine.tui.widgets.menu import Item, Menu
 from spkengine.tui.widgets.verdict import VERDICTS, gauge
+from spkengine.tui.words import sentence
 
 _MEANINGS = {"accept": "this is ", "reject": "not taken for ", "inconclusive": "cannot tell if this is "}
 _WIDEST = 58
@@ -27,7 +28,8 @@ class VerifyPage(JudgingPage):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.menu = Menu("Their voice")
+        ways = [Item("Record", self.action_record, "^R"), Item("Open a file…", self.action_open, "^O")]
+        self.menu = Menu("Their voice", ways + self.sample_items())
         self.finder = Finder(
             "Who do they claim to be?",
             session.view,
@@ -42,10 +44,6 @@ class VerifyPage(JudgingPage):
     def compose(self) -> ComposeResult:
         yield Vertical(self.finder, self.menu, self.strictness, classes="side")
         yield Vertical(self.answer, self.clip_view)
-
-    def on_mount(self) -> None:
-        ways = [Item("Record", self.action_record, "^R"), Item("Open a file…", self.action_open, "^O")]
-        self.menu.show(ways + self.sample_items())
 
     def store_changed(self) -> None:
         self.finder.follow(self.session.view)
@@ -66,11 +64,9 @@ class VerifyPage(JudgingPage):
 
     def _claimed(self) -> str | None:
         if self._claim is None:
-            enrolled = self.session.view.people
-            self.notices.say(
-                "First choose who they claim to be." if enrolled else "First enrol somebody: press F2.",
-                "warning",
-            )
+            anybody = self.session.view.people
+            first = "choose who they claim to be" if anybody else "enrol somebody: press F2"
+            self.notices.say(f"First {first}.", "warning")
         return self._claim
 
     def action_record(self) -> None:
@@ -80,7 +76,7 @@ class VerifyPage(JudgingPage):
 
     def action_open(self) -> None:
         if name := self._claimed():
-            self.pick(f"Is this {name}?", lambda paths: self._verify(name, paths[0]))
+            self.pick(f"Is this {name}?", lambda path: self._verify(name, path))
 
     def use_file(self, path: Path) -> None:
         if name := self._claimed():
@@ -111,9 +107,8 @@ class VerifyPage(JudgingPage):
             return self._draw_verdict(self.result, width, height)
         if person := self.finder.person:
             return self._draw_invitation(person, width, height)
-        return placard(
-            [muted("Nobody of that name is enrolled."), muted("F2 enrols a new person.")], width, height
-        )
+        nobody = [muted("Nobody of that name is enrolled."), muted("F2 enrols a new person.")]
+        return placard(nobody, width, height)
 
     def _draw_invitation(self, person: Speaker, width: int, height: int) -> Lines:
         rows = 5 if height < 16 else 7
@@ -127,18 +122,13 @@ class VerifyPage(JudgingPage):
             muted(speech) if person.ready else line((f"Only {speech}", theme.WARNING)),
         ]
         card = beside(self.session.avatars.draw(person.name, rows), middle(about, rows))
-        steps = [line("Type a name, or use ", ("↑ ↓", theme.KEY), ", to change the claim.")]
-        if self.samples:
-            keys = f"1-{len(self.samples)}"
-            steps += [
-                line("Press ", (keys, theme.KEY), " to test it with a sample voice,"),
-                line("or ", ("Ctrl+R", theme.KEY), " to try with your own."),
+        ways = ["Then `Ctrl+R` records their voice,", "or `Ctrl+O` opens a file."]
+        if samples := len(self.samples):
+            ways = [
+                f"Press `1-{samples}` to test it with a sample voice,",
+                "or `Ctrl+R` to try with your own.",
             ]
-        else:
-            steps += [
-                line("Then ", ("Ctrl+R", theme.KEY), " records their voice,"),
-                line("or ", ("Ctrl+O", theme.KEY), " opens a file."),
-            ]
+        steps = map(hint, ["Type a name, or use `↑ ↓`, to change the claim.", *ways])
         return middle([*as_block(card, width), Text(), *centred(steps, width)], height)
 
     def _draw_verdict(self, result: Verification, width: int, height: int) -> Lines:

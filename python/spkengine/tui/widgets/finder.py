@@ -9,11 +9,12 @@ from textual.widget import Widget
 from spkengine.results import Speaker
 from spkengine.tui import theme
 from spkengine.tui.guard import Guarded
-from spkengine.tui.text import apart, count, line
+from spkengine.tui.text import apart, line
 from spkengine.tui.view import StoreView
 from spkengine.tui.widgets.canvas import titled
 from spkengine.tui.widgets.fields import Search
 from spkengine.tui.widgets.rows import Rows
+from spkengine.tui.words import people
 
 
 def _line(person: Speaker, width: int) -> Text:
@@ -56,7 +57,7 @@ class Finder(Guarded, Widget):
         found = view.search(self.search.value)
         self.rows.empty = "No name has those letters." if view.people else "Nobody is enrolled yet."
         self.rows.show(found, next((i for i, one in enumerate(found) if one.name == name), 0) if name else 0)
-        everyone = count(len(view.people), "person", "people")
+        everyone = people(len(view.people))
         titled(self, self._title, everyone if found is view.people else f"{len(found):,} of {everyone}")
         self._moved()
 

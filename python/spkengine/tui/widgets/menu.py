@@ -24,11 +24,11 @@ class Menu(Rows[Item]):
 
     def __init__(self, title: str = "", items: Sequence[Item] = ()) -> None:
         super().__init__(self._line, chosen=lambda item: item.do(), classes="panel" if title else None)
-        self._first = items
+        self.items = items
         titled(self, title)
 
     def on_mount(self) -> None:
-        self.show(self.items or self._first)
+        self.show(self.items)
 
     @property
     def shows_cursor(self) -> bool:

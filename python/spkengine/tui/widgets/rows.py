@@ -14,6 +14,7 @@ from spkengine.tui import theme
 from spkengine.tui.guard import Guarded
 from spkengine.tui.text import fit, line, muted, wrap
 from spkengine.tui.widgets.canvas import strip_of
+from spkengine.tui.work import ignore
 
 T = TypeVar("T")
 
@@ -38,8 +39,8 @@ class Rows(Guarded, ScrollView, Generic[T], can_focus=True, inherit_bindings=Fal
         self,
         draw: Callable[[T, int], Text],
         *,
-        moved: Callable[[], object] = lambda: None,
-        chosen: Callable[[T], object] = lambda _: None,
+        moved: Callable[[], object] = ignore,
+        chosen: Callable[[T], object] = ignore,
         empty: str = "",
         id: str | None = None,
         classes: str | None = None,

@@ -9,8 +9,9 @@ from rich.text import Text
 from spkengine.names import shown
 from spkengine.results import Turn
 from spkengine.tui import theme
-from spkengine.tui.text import Lines, clock, fit, line, muted, placard
+from spkengine.tui.text import Lines, fit, line, muted, placard
 from spkengine.tui.widgets.canvas import Canvas, titled
+from spkengine.tui.words import clock
 
 _SECONDS_IN_VIEW = 24
 _NAME_WIDTH = 16

@@ -1,9 +1,10 @@
-"""A decision in large letters, and its score against the threshold."""
+"""The words for a decision, and its scores against the threshold."""
 
 from rich.text import Text
 
+from spkengine.results import Identification
 from spkengine.tui import theme
-from spkengine.tui.text import Lines, apart, fit, line, muted, placard
+from spkengine.tui.text import Lines, apart, bar, fit, hint, line, muted, placard
 
 VERDICTS = {
     "accept": ("ACCEPTED", "✓", theme.GOOD),
@@ -37,6 +38,31 @@ def gauge(score: float, threshold: float, colour: str, width: int) -> Lines:
     ]
 
 
+def ranking(result: Identification, width: int, most: int) -> Lines:
+    """The candidates' scores as bars, cut by the threshold."""
+    candidates = result.candidates[:most]
+    if not candidates:
+        return []
+    scores = [0, result.threshold or 0, *(one.score for one in candidates)]
+    low, high = min(scores), max(scores)
+    names = min(max(line(one.name).cell_len for one in candidates), width // 3)
+    cells = max(width - names - 11, 2)
+
+    def place(score: float) -> float:
+        return 0.04 + 0.92 * (score - low) / (high - low or 1)
+
+    lines = []
+    for rank, one in enumerate(candidates, 1):
+        named = one.name == result.name
+        track = bar(place(one.score), cells, theme.GOOD if named else theme.MUTED)
+        if result.threshold is not None:
+            mark = round(place(result.threshold) * cells)
+            track = line(track[:mark], ("┃", "bold"), track[mark:])
+        name = fit(line((one.name, "bold" if named else "")), names)
+        lines.append(apart(line(muted(f"{rank} "), name, " ", track), line(f"{one.score:.2f}"), width))
+    return lines
+
+
 def trouble(message: str, width: int, height: int) -> Lines:
     """In the place of a decision: why there is none."""
     return placard([line(("! No decision", f"bold {theme.WARNING}")), Text(), line(message)], width, height)
@@ -44,8 +70,6 @@ def trouble(message: str, width: int, height: int) -> Lines:
 
 def welcome(width: int, height: int) -> Lines:
     """In the place of a decision, while the store is empty."""
-    first = line(
-        "Press ", ("F2", theme.KEY), " and enrol the first person: a name, and 20 seconds of their speech."
-    )
+    first = hint("Press `F2` and enrol the first person: a name, and 20 seconds of their speech.")
     demo = muted("To try sample voices instead, run: spkengine demo")
     return placard([line(("Nobody is enrolled yet", "bold")), Text(), first, Text(), demo], width, height)
