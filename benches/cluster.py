@@ -102,7 +102,7 @@ def main(files: int = 3_000, speakers: int = 48) -> None:
     for name in (
         "MALLOC_TRIM_THRESHOLD_",
         "MALLOC_MMAP_THRESHOLD_",
-    ):  # For the workers, as docs/cluster.md has it.
+    ):  # For the workers, as docs/guides/cluster.md has it.
         os.environ.setdefault(name, "32000000")
     addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (

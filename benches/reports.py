@@ -2,7 +2,7 @@
 
     python benches/reports.py                 # every experiment; plots go to docs/images/
     python benches/reports.py speakers words  # only these
-    python benches/reports.py table           # the table of docs/backends.md
+    python benches/reports.py table           # the backends, for docs/measurements.md
 
 The first 20 s of a speaker's first session enrol. Times are CPU times on one thread.
 """

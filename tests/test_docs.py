@@ -1,104 +1,134 @@
-"""The examples in the README and the docs, run as they are written."""
+"""The examples in the README and the manual, run as they are written."""
 
 import itertools
-import os
 import re
-import shutil
 import subprocess
 import sys
 import sysconfig
 import tomllib
+from contextlib import closing
+from sqlite3 import connect
 
 import pytest
+import typer
 
+import manual
+from manual import DOCS, examples
 from spkengine import Config
-from voices import ROOT, another_voice, encoded, passage, probe_file
+from spkengine.cli.app import _app
+from voices import ROOT, another_voice, encoded, passage
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("plugins/*/README.md"))]
+COMMANDS = typer.main.get_command(_app([])).commands
+MANUAL = sorted(DOCS.rglob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL, *sorted(ROOT.glob("plugins/*/README.md"))]
+# The tests of the server follow its guide.
+WITH_EXAMPLES = [
+    page
+    for page in MANUAL
+    if (examples(page, "console") or examples(page, "python")) and page.stem != "service"
+]
 
 
-def examples(page, language):
-    return re.findall(
-        rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.DOTALL | re.MULTILINE
-    )
+def named(page):
+    return str(page.relative_to(ROOT))
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """Where Getting started leaves the reader, with the guides' ten people, and tools that install only here."""
+    (setup,) = (text for text in examples(DOCS / "index.md", "sh") if "export" in text)
+    script = f"HOME='{tmp_path}'\n{setup}echo $PWD; echo $SPKENGINE_STORE"
+    where, store = subprocess.check_output(["sh", "-ec", script], cwd=ROOT, text=True).splitlines()
+    folder = tmp_path / where
+    monkeypatch.setenv("SPKENGINE_STORE", store)
+
+    for name, speed in itertools.product(("john", "cori"), (1, 0.75, 0.87, 1.15, 1.3)):
+        person = folder / "people" / (name if speed == 1 else f"{name} at {speed}")
+        person.mkdir(parents=True)
+        (person / "passage.wav").write_bytes(encoded(another_voice(passage(name), speed)))
+
+    environment = tmp_path / "environment"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    (packages,) = environment.glob("lib/*/site-packages")
+    (packages / "outer.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
+    (folder / ".tools").mkdir()
+    for tool in ("pip", "pytest", "spkengine"):
+        (folder / ".tools" / tool).write_text(f'#!/bin/sh\nexec "{environment}/bin/python" -m {tool} "$@"\n')
+        (folder / ".tools" / tool).chmod(0o755)
+    # pip builds with what is installed here, so that the tests need no network.
+    monkeypatch.setenv("PIP_NO_BUILD_ISOLATION", "0")
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    return folder
 
 
 def test_the_readmes_example_names_the_speaker(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    (example,) = examples("README.md", "python")
+    (example,) = examples(ROOT / "README.md", "python")
     exec(example, {})
     assert capsys.readouterr().out.split() == ["john"]
     assert len([line for line in example.splitlines() if line]) == 5
 
 
-@pytest.mark.parametrize("page", ["python", "conversations"])
-def test_python_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    code = "\n".join(examples(f"docs/{page}.md", "python"))
-    assert "assert" in code
-    exec(code, {})
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=named)
+def test_examples_do_what_the_page_shows(page, folder):
+    manual.follow(page, folder)
+
+
+def test_another_result_is_noticed():
+    assert manual.shows("ACCEPTED john: 6.70 ...\n", "ACCEPTED  john: 6.71 reaches\n")
+    assert not manual.shows("ACCEPTED john: 6.70 ...", "ACCEPTED john: 5.70 reaches")
+    assert not manual.shows("ACCEPTED john: 6.70 ...", "REJECTED john: 6.70 reaches")
+    assert not manual.shows("john", "john cori")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=named)
+def test_commands_that_are_not_run_have_those_options(page):
+    for name, rest in re.findall(r"(?m)^spkengine (\S+)([^#\n]*)", "".join(examples(page, "sh"))):
+        known = {option for one in COMMANDS[name].params for option in (*one.opts, *one.secondary_opts)}
+        assert set(re.findall(r" (--?[a-z-]+)", rest)) <= known
 
 
 def test_the_example_of_settings_is_valid():
-    (example,) = examples("docs/settings.md", "toml")
+    (example,) = examples(DOCS / "reference/settings.md", "toml")
     assert Config.load(**tomllib.loads(example)).backend == "gmm"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_reference_names_every_command_setting_and_table(store):
+    with closing(connect(store)) as db:
+        tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    wanted = {"cli": COMMANDS, "settings": Config.model_fields, "formats": tables}
+    for page, names in wanted.items():
+        text = (DOCS / f"reference/{page}.md").read_text("utf-8")
+        assert [name for name in names if not re.search(rf"`{name}[` ]", text)] == []
+
+
+def test_the_path_of_a_verify_names_ten_files_and_what_is_in_them():
+    steps = re.findall(r"(?m)^\d+\. `(\S+)`: `([\w.]+)`", (DOCS / "architecture.md").read_text("utf-8"))
+    assert len(steps) == 10
+    for file, name in steps:
+        source = (ROOT / ("" if file.startswith("rust/") else "python/spkengine") / file).read_text("utf-8")
+        assert all(re.search(rf"(class|def|fn) {part}\b", source) for part in name.split(".")), name
+
+
+@pytest.mark.parametrize("page", PAGES, ids=named)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / (file or page.name)
+        assert target.exists()
+        if anchor:
+            titles = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
 
 
-@pytest.fixture
-def shell(tmp_path):
-    """Runs commands in an environment of their own, which also sees all that is installed in this one."""
-    folder = tmp_path / "environment"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    (packages,) = folder.glob("lib/*/site-packages")
-    (packages / "outer.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
-    for tool in ("pip", "pytest", "spkengine"):
-        (folder / "bin" / tool).write_text(f'#!/bin/sh\nexec "{folder}/bin/python" -m {tool} "$@"\n')
-        (folder / "bin" / tool).chmod(0o755)
-    # pip builds with what is installed here, so that the test needs no network.
-    settings = {
-        "PATH": f"{folder}/bin:{os.environ['PATH']}",
-        "PIP_NO_BUILD_ISOLATION": "0",
-        "PIP_NO_INDEX": "1",
-    }
-
-    def run(script):
-        done = subprocess.run(
-            ["sh", "-exc", script], cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    return run
-
-
-def test_the_plugin_tutorial_works_from_start_to_end(shell, tmp_path):
-    for name, speed in itertools.product(("john", "cori"), (1, 0.75, 0.87, 1.15, 1.3)):
-        folder = tmp_path / "people" / (name if speed == 1 else f"{name} at {speed}")
-        folder.mkdir(parents=True)
-        (folder / "passage.wav").write_bytes(encoded(another_voice(passage(name), speed)))
-    shutil.copy(probe_file("john"), tmp_path)
-    installing, ranking, calibrating, comparing = map(shell, examples("docs/plugins.md", "sh"))
-    assert re.search(r"backend +gauss +spkengine-gauss .*smoothing=0.1", installing)
-    assert "IDENTIFIED john:" in ranking
-    assert "supports false-accept rates down to" in calibrating
-    assert re.search(r"(?s)gauss +same.*gmm-ubm +same.*1 passed", comparing)
-
-
-def test_new_features_and_vads_install_and_conform(shell, tmp_path):
-    shutil.copy(probe_file("john"), tmp_path)
-    said = shell(
+def test_new_features_and_vads_install_and_conform(folder):
+    said = manual.run(
         """spkengine new-plugin mel-slopes --kind feature
         spkengine new-plugin loud --kind vad
         pip install ./spkengine-mel-slopes ./spkengine-loud
         pytest spkengine-mel-slopes spkengine-loud
-        spkengine enroll john john.opus --backend vq --feature mel-slopes,filters=12 --vad loud
-        spkengine identify john.opus --closed-set"""
+        spkengine enroll john probes/john.opus --backend vq --feature mel-slopes,filters=12 --vad loud
+        spkengine identify probes/john.opus --closed-set""",
+        folder,
     )
     assert "2 passed" in said
     assert "IDENTIFIED john" in said

@@ -1,4 +1,3 @@
-import json
 import os
 import re
 import shutil
@@ -12,7 +11,8 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from voices import ROOT, SAMPLES, passage_file, probe_file
+import manual
+from voices import SAMPLES, probe_file
 
 
 @contextmanager
@@ -35,28 +35,13 @@ def serving(*arguments, **settings):
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
-def test_the_docs_examples_run(tmp_path):
-    def run(language, *program):
-        (code,) = re.findall(
-            rf"^```{language}\n(.*?)^```", (ROOT / "docs/server.md").read_text("utf-8"), re.S | re.M
-        )
-        settings = os.environ | {"URL": url, "TOKEN": token, "no_proxy": "127.0.0.1"}
-        return subprocess.check_output([*program, code], cwd=tmp_path, env=settings, text=True, timeout=60)
-
-    for file in (passage_file("john"), probe_file("john"), SAMPLES / "conversation.opus"):
-        shutil.copy(file, tmp_path)
-    (tmp_path / ".curlrc").write_text('write-out = "\\n"\nfail\n')
-    with serving() as said, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CURL_HOME", str(tmp_path))
+def test_the_guides_examples_run(tmp_path, monkeypatch):
+    folder = shutil.copytree(SAMPLES, tmp_path / "samples")
+    with serving() as said:
         token, url = re.match(r"Token: (\S{40,})\nServing on (http://127.0.0.1:\d+) ", said).groups()
-        health, enrolled, claim, who, turns, people, removed = map(
-            json.loads, run("sh", "sh", "-ec").splitlines()
-        )
-        live = run("python", sys.executable, "-c")
-    assert (health["status"], enrolled["ready"], claim["accepted"]) == ("ok", True, True)
-    assert who["name"] == people[0]["name"] == removed["name"] == "john"
-    assert {turn["name"] for turn in turns} == {"john", None}
-    assert set(live.split()[2::3]) == {"None"}  # John has been removed.
+        for name, value in {"URL": url, "TOKEN": token, "no_proxy": "127.0.0.1"}.items():
+            monkeypatch.setenv(name, value)
+        manual.follow(manual.DOCS / "guides/service.md", folder)
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
