@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet
 PLUGINS := $(wildcard plugins/*/)
 SOURCES := pyproject.toml Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: demo test lint check-install bench
+.PHONY: demo test lint docs check-install bench
 
 demo: .venv/installed
 	$(BIN)/spkengine demo
@@ -22,6 +22,9 @@ lint: .venv/installed-for-tests
 	$(BIN)/lint-imports
 	cargo fmt --check
 	PYO3_PYTHON=$(abspath $(BIN)/python) cargo clippy --workspace --all-targets -- -D warnings
+
+docs: .venv/installed-for-docs
+	PATH="$(abspath $(BIN)):$$PATH" mkdocs build --strict
 
 check-install: .venv/installed-for-tests
 	PATH="$(abspath $(BIN)):$$PATH" scripts/check_install.sh $(SOURCE)
@@ -40,6 +43,10 @@ $(BIN)/python:
 .venv/installed-for-tests: $(SOURCES) $(addsuffix pyproject.toml,$(PLUGINS)) | $(BIN)/python
 	$(PIP) --editable '.[test,lint]' $(addprefix --editable ,$(PLUGINS))
 	touch $@ .venv/installed
+
+.venv/installed-for-docs: pyproject.toml | $(BIN)/python
+	$(PIP) --editable '.[docs]'
+	touch $@
 
 .venv/installed-for-benches: .venv/installed-for-tests
 	$(PIP) --editable '.[bench]'
