@@ -53,7 +53,7 @@ PROBE = Script(
     pause_seconds=2,
     most_seconds=60,
 )
-ENROLMENT = Script(
+ENROLLMENT = Script(
     "Read this aloud in your everyday voice, or talk about your day:",
     "Every Saturday a small market opens beside the old bridge. Farmers bring yellow pears, fresh cheese and "
     "jars of dark honey, while a baker shouts the price of his loaves. Children chase each other through the "

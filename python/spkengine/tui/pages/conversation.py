@@ -121,7 +121,7 @@ class ConversationPage(Page):
         self.clear()
         self._finish = finish
         self._set_listening(True)
-        self.start(None, listen, lambda heard: self._stopped(*heard))
+        self.start(None, listen, lambda found: self._stopped(*found))
 
     def action_stop(self) -> None:
         self._finish.set()

@@ -15,12 +15,12 @@ from spkengine.engine import profiles
 from spkengine.errors import ArgumentError, WrongSpeakerError
 from spkengine.results import RECOMMENDED_SECONDS, Enrollment
 from spkengine.tui import theme
-from spkengine.tui.clips import Clip, Source
 from spkengine.tui.dialogs.files import IMAGES
-from spkengine.tui.dialogs.recorder import ENROLMENT
+from spkengine.tui.dialogs.recorder import ENROLLMENT
 from spkengine.tui.dialogs.report import Report
 from spkengine.tui.pages.noise import ask_for_noise
 from spkengine.tui.pages.page import OPEN, RECORD, VIEW, Page, Refer
+from spkengine.tui.preview import Preview, Source
 from spkengine.tui.profile import age_from, card
 from spkengine.tui.session import Session
 from spkengine.tui.text import Lines, as_block, hint, line, middle, muted, placard, warning, wrap
@@ -131,7 +131,7 @@ class EnrollPage(Page):
 
     def action_record(self) -> None:
         if person := self._person():
-            self.record(f"Enrolling {person[0]}", ENROLMENT, lambda audio: self._enroll(*person, [audio]))
+            self.record(f"Enrolling {person[0]}", ENROLLMENT, lambda audio: self._enroll(*person, [audio]))
 
     def action_open(self) -> None:
         if person := self._person():
@@ -142,9 +142,9 @@ class EnrollPage(Page):
     ) -> None:
         engine = self.session.engine
 
-        def work(_: Job) -> tuple[Enrollment, Clip | None]:
+        def work(_: Job) -> tuple[Enrollment, Preview | None]:
             first = next(recordings(sources))
-            clip = Clip.of(engine, first) if isinstance(first, Source) else None
+            clip = Preview.of(engine, first) if isinstance(first, Source) else None
             result = engine.enroll(name, sources, force=force)
             if profile:
                 engine.set_profile(name, **profile)
@@ -162,7 +162,7 @@ class EnrollPage(Page):
 
         self.start("Enrolling", work, lambda found: self._enrolled(*found), writes=True, failed=failed)
 
-    def _enrolled(self, result: Enrollment, clip: Clip | None) -> None:
+    def _enrolled(self, result: Enrollment, clip: Preview | None) -> None:
         self._forget_profile()
         self.clip_view.show(clip)
         added = f"✓ Added {result.added_seconds:.1f} s of speech to {result.name}."

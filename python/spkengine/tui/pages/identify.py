@@ -12,11 +12,11 @@ from textual.containers import Horizontal, Vertical
 from spkengine import reports
 from spkengine.audio import recordings
 from spkengine.results import Identification
-from spkengine.tui.clips import Clip, Source
 from spkengine.tui.dialogs.recorder import PROBE
 from spkengine.tui.dialogs.save import save_form
-from spkengine.tui.pages.judging import JudgingPage, spaced
 from spkengine.tui.pages.page import SAVE
+from spkengine.tui.pages.trial import TrialPage, spaced
+from spkengine.tui.preview import Preview, Source
 from spkengine.tui.session import Session
 from spkengine.tui.text import (
     Lines,
@@ -54,7 +54,7 @@ def _row(result: Identification, width: int) -> Text:
     return line(fit(where, half - 1), " ", apart(verdict, score, width - half))
 
 
-class IdentifyPage(JudgingPage):
+class IdentifyPage(TrialPage):
     TITLE = "Identify"
     BINDINGS: ClassVar[list[BindingType]] = [SAVE]
 
@@ -97,14 +97,14 @@ class IdentifyPage(JudgingPage):
     def use_file(self, path: Path) -> None:
         self._identify([path])
 
-    def judge_again(self) -> None:
+    def decide_again(self) -> None:
         if self._sources:
             self._identify(self._sources)
 
     def _identify(self, sources: list[Source]) -> None:
         engine, rate = self.session.engine, self.strictness.rate
 
-        def work(job: Job) -> Clip | None:
+        def work(job: Job) -> Preview | None:
             clips = list(recordings(sources))
             if len(clips) > 1:
                 job.post(self._open_table)
@@ -112,7 +112,7 @@ class IdentifyPage(JudgingPage):
                 job.progress("Identifying", done, len(clips))
                 job.post(self._add, result)
             alone = clips[0] if len(clips) == 1 and not result.error else None
-            return Clip.of(engine, alone) if isinstance(alone, Source) else None
+            return Preview.of(engine, alone) if isinstance(alone, Source) else None
 
         self.clear()
         self._sources = sources
@@ -131,7 +131,7 @@ class IdentifyPage(JudgingPage):
             self.answer.redraw()
             self.refresh_bindings()
 
-    def _finish(self, clip: Clip | None) -> None:
+    def _finish(self, clip: Preview | None) -> None:
         named = sum(map(bool, self.results))
         titled(self.table, f"{count(len(self.results), 'file')} · {named:,} identified", "^S Save")
         self.clip_view.show(clip)

@@ -8,9 +8,9 @@ from textual.containers import Vertical
 
 from spkengine.results import Speaker, Verification
 from spkengine.tui import theme
-from spkengine.tui.clips import Clip, Source
 from spkengine.tui.dialogs.recorder import PROBE
-from spkengine.tui.pages.judging import JudgingPage, spaced
+from spkengine.tui.pages.trial import TrialPage, spaced
+from spkengine.tui.preview import Preview, Source
 from spkengine.tui.session import Session
 from spkengine.tui.text import Lines, as_block, beside, centred, hint, line, middle, muted, placard, wrap
 from spkengine.tui.widgets.finder import Finder
@@ -23,7 +23,7 @@ _MEANINGS = {"accept": "this is ", "reject": "not taken for ", "inconclusive": "
 _WIDEST = 58
 
 
-class VerifyPage(JudgingPage):
+class VerifyPage(TrialPage):
     TITLE = "Verify"
 
     def __init__(self, session: Session) -> None:
@@ -82,7 +82,7 @@ class VerifyPage(JudgingPage):
         if name := self._claimed():
             self._verify(name, path)
 
-    def judge_again(self) -> None:
+    def decide_again(self) -> None:
         if self._claim and self._source:
             self._verify(self._claim, self._source)
 
@@ -93,11 +93,11 @@ class VerifyPage(JudgingPage):
         self.finder.search.select_all()  # So that the next name is typed over this one.
         self.start(
             "Verifying",
-            lambda _: (engine.verify(name, source, false_accept_rate=rate), Clip.of(engine, source)),
+            lambda _: (engine.verify(name, source, false_accept_rate=rate), Preview.of(engine, source)),
             lambda found: self._show(*found),
         )
 
-    def _show(self, result: Verification, clip: Clip) -> None:
+    def _show(self, result: Verification, clip: Preview) -> None:
         self.result = result
         self.clip_view.show(clip)
         self.answer.redraw()

@@ -6,7 +6,7 @@ from rich.color import Color
 from textual.content import Content
 
 from spkengine.tui import theme
-from spkengine.tui.clips import Clip
+from spkengine.tui.preview import Preview
 from spkengine.tui.text import Lines, line, muted, placard
 from spkengine.tui.widgets import picture
 from spkengine.tui.widgets.canvas import Canvas, titled
@@ -30,11 +30,11 @@ _SIGNED = _ramp("#8fd3ff", "#3566b8", theme.BACKGROUND, "#b8543f", "#ffc98a")
 class ClipView(Canvas):
     def __init__(self) -> None:
         super().__init__(classes="panel padded")
-        self.clip: Clip | None = None
+        self.clip: Preview | None = None
         self.view = 0
         titled(self, VIEWS[0])
 
-    def show(self, clip: Clip | None) -> None:
+    def show(self, clip: Preview | None) -> None:
         if clip is not self.clip:
             self.clip = clip
             self._changed()
@@ -68,7 +68,7 @@ class ClipView(Canvas):
             lines = self._map(clip, width, rows)
         return [*lines, line(("".join(np.where(speech, "━", " ")), theme.GOOD))]
 
-    def _map(self, clip: Clip, width: int, rows: int) -> Lines:
+    def _map(self, clip: Preview, width: int, rows: int) -> Lines:
         values = pooled(clip.spectra if self.view == 1 else clip.cepstra[:, : 2 * rows], width)
         values = pooled(values.T, 2 * rows)[::-1]
         if self.view == 1:

@@ -17,7 +17,7 @@ def title_of(source: Source) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Clip:
+class Preview:
     """The first minute of a recording. Each array has a row for every 10 ms."""
 
     title: str
@@ -31,14 +31,14 @@ class Clip:
 
     @classmethod
     def of(cls, engine: Engine, source: Source) -> Self:
-        heard, title = engine.inspect(source), title_of(source)
+        inspection, title = engine.inspect(source), title_of(source)
         return cls(
             title,
-            len(heard.samples) / SAMPLE_RATE,
-            heard.speech_seconds,
-            heard.speech,
-            kernels.frame_energy(heard.samples, SAMPLE_RATE, frame_ms=10, shift_ms=10) ** 0.5,
-            kernels.fbank(heard.samples, SAMPLE_RATE, shift_ms=10, filters=48, high_hz=8_000),
-            kernels.mfcc(heard.samples, SAMPLE_RATE, shift_ms=10),
-            tuple(warning.replace(str(source), title) for warning in heard.warnings),
+            len(inspection.samples) / SAMPLE_RATE,
+            inspection.speech_seconds,
+            inspection.speech,
+            kernels.frame_energy(inspection.samples, SAMPLE_RATE, frame_ms=10, shift_ms=10) ** 0.5,
+            kernels.fbank(inspection.samples, SAMPLE_RATE, shift_ms=10, filters=48, high_hz=8_000),
+            kernels.mfcc(inspection.samples, SAMPLE_RATE, shift_ms=10),
+            tuple(warning.replace(str(source), title) for warning in inspection.warnings),
         )

@@ -18,17 +18,17 @@ from spkengine.tui.words import sentence
 _STRICTNESS = Binding("ctrl+t", "strictness", "Strictness")
 
 
-class JudgingPage(Page):
+class TrialPage(Page):
     BINDINGS: ClassVar[list[BindingType]] = [RECORD, OPEN, _STRICTNESS, VIEW, *SAMPLE_KEYS]
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.answer = Panel("Decision", self._draw, id="answer")
         self.clip_view = ClipView()
-        self.strictness = Strictness(session.engine.config.false_accept_rate, self.judge_again)
+        self.strictness = Strictness(session.engine.config.false_accept_rate, self.decide_again)
         self.error: str | None = None
 
-    def judge_again(self) -> None:
+    def decide_again(self) -> None:
         raise NotImplementedError
 
     def draw_answer(self, width: int, height: int) -> Lines:
