@@ -6,7 +6,9 @@ from rich.cells import cell_len
 from spkengine import Engine
 from spkengine.tui.dialogs.report import Report
 from spkengine.tui.pages.verify import VerifyPage
+from spkengine.tui.widgets.finder import Finder
 from spkengine.tui.widgets.letters import headline
+from spkengine.tui.widgets.rows import Rows
 from spkengine.tui.widgets.verdict import VERDICTS, gauge
 from voices import probe
 
@@ -46,7 +48,11 @@ async def test_a_fault_in_a_job_a_key_or_a_drawing_does_not_close_it(run_app, en
             (Engine, "verify", "1"),
             (VerifyPage, "action_view", "ctrl+g"),
             (VerifyPage, "draw_answer", "down"),
+            (Finder, "reload", "ctrl+u"),
+            (Rows, "action_choose", "enter"),
+            (VerifyPage, "_show", "1"),
         ):
+            await user.type("j" * (owner is Finder))
             with monkeypatch.context() as patch:
                 patch.setattr(owner, method, fault)
                 await user.press(key)

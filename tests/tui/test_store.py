@@ -1,7 +1,9 @@
 """The Speakers and Settings pages."""
 
 import pytest
+from PIL import Image
 
+from release_stores import released_store
 from spkengine import Engine, Turn
 from spkengine.tui.pages.conversation import ConversationPage
 from voices import passage, probe_file
@@ -41,6 +43,47 @@ async def test_a_person_is_renamed_and_removed_and_a_backup_brings_them_back(run
         await user.enter("copy.db")
         await user.choose("Replace it")
         assert "● [/]山田" in user.screen
+
+
+async def test_an_old_backup_is_restored_and_stays_as_it_was(run_app, engine, tmp_path):
+    (tmp_path / "old").mkdir()
+    backup = released_store("vq", tmp_path / "old")
+    before = backup.read_bytes()
+    async with run_app(engine) as user:
+        await user.press("f5")
+        await user.choose("Restore")
+        await user.enter(backup)
+        await user.choose("Replace it")
+        await user.is_told("Restored")
+    assert engine.backend == "vq"
+    assert backup.read_bytes() == before
+
+
+async def test_calibrating_leaves_a_model_that_was_changed_meanwhile(run_app, engine, monkeypatch):
+    def overtaken(self, folder, *, progress):
+        model = self.model
+        with Engine.open(engine.path) as other:
+            other.rebuild("vq")
+        return model
+
+    monkeypatch.setattr(Engine, "calibrated_model", overtaken)
+    async with run_app(engine) as user:
+        await user.press("f6")
+        await user.choose("Calibrate")
+        await user.choose("On the people enrolled")
+        await user.is_told("was changed elsewhere meanwhile")
+    assert engine.backend == "vq"
+
+
+async def test_a_person_is_taken_to_another_page_with_their_picture(run_app, engine, tmp_path):
+    Image.new("RGB", (40, 40), "#ff0000").save(tmp_path / "red.png")
+    engine.set_profile("john", avatar=tmp_path / "red.png")
+    async with run_app(engine) as user:
+        for label, shown in (("Verify", "“I am john”"), ("Add more speech", "more of their speech")):
+            await user.press("f5", "down")
+            await user.choose(label)
+            assert shown in user.screen
+            assert any("#ff0000" in str(cell.style) for row in user.cells for cell in row)
 
 
 async def test_another_store_is_opened_and_a_file_that_is_none_is_refused(run_app, engine, empty, tmp_path):
