@@ -176,7 +176,7 @@ def freeze_examples(out, release):
     """Every block of Python or TOML, and of shell that uses spkengine, numbered as on its page."""
     out.mkdir()
     pages = {"README": release / "README.md"}
-    pages |= {page.stem: page for page in release.glob("docs/*.md")}
+    pages |= {page.stem: page for page in release.glob("docs/**/*.md")}
     pages |= {page.parent.name: page for page in release.glob("plugins/*/README.md")}
     suffixes = {"python": "py", "toml": "toml", "sh": "sh", "console": "console"}
     for name, page in pages.items():

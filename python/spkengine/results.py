@@ -96,6 +96,8 @@ class Verification(Judgement):
 
 
 class Candidate(Result):
+    """An enrolled person, and the clip's score against them."""
+
     name: str
     score: float
 

@@ -96,6 +96,7 @@ class Engine:
             raise
 
     def close(self) -> None:
+        """Let go of the store. A `with` block does so at its end."""
         self._store.close()
 
     def __enter__(self) -> Self:
@@ -117,6 +118,7 @@ class Engine:
 
     @property
     def path(self) -> Path:
+        """Where the store is. The engine works on whatever file is there now."""
         return self._store.path
 
     @property
@@ -151,6 +153,10 @@ class Engine:
         """Add recordings, or folders of them, to a person: all of them or, on an error, none.
 
         `force` skips the check that they are of that person. `afresh` drops the person's earlier speech.
+
+        Raises:
+            NoSpeechError: Nobody speaks in any of them.
+            WrongSpeakerError: One is of somebody else.
         """
         return self._enroller.enroll(name, recordings(audio), channel=channel, force=force, afresh=afresh)
 
@@ -174,7 +180,11 @@ class Engine:
         threshold: float | None = None,
         channel: int | None = None,
     ) -> Verification:
-        """Decide whether it is `name` who speaks, letting a stranger through at `false_accept_rate`."""
+        """Decide whether it is `name` who speaks, aiming to let strangers through at `false_accept_rate`.
+
+        Raises:
+            UnknownSpeakerError: Nobody of that name is enrolled.
+        """
         policy = Policy.of(self.config, false_accept_rate, threshold)
         segments = self._cache.current([name])[0].extractor.read(audio, channel)
         model, gallery = self._cache.current([name])  # They may have been removed while the audio was read.
@@ -317,6 +327,7 @@ class Engine:
         ]
 
     def speaker(self, name: str) -> Speaker:
+        """One person."""
         return self._speaker(self._store.get(name))
 
     def _speaker(self, row: SpeakerRow) -> Speaker:
@@ -350,6 +361,7 @@ class Engine:
         return self._store.avatar(name)
 
     def rename(self, name: str, new_name: str) -> Speaker:
+        """Give a person a name that nobody else has."""
         return self._speaker(self._store.rename(name, new_name))
 
     def remove(self, name: str) -> Speaker:
@@ -429,6 +441,7 @@ class Engine:
 
     @property
     def has_noise(self) -> bool:
+        """Whether `set_noise` has kept a recording."""
         return self._store.setting("noise") is not None
 
     def backup(self, path: StrPath) -> None:

@@ -111,7 +111,7 @@ class Enroller:
             model, state, stored = self.cache.model(), self.store.state(), self.store.find(name)
             speaker = None if afresh else stored
             before = self.store.clips(speaker) if speaker else []
-            voiceprint = self.store.voiceprint(speaker) if speaker else None
+            voiceprint = self.store.voiceprint(speaker) if speaker and not force else None
         new, warnings = sort_out(recordings, {digest for clip in before for digest in clip.digests})
         if speaker and not new:
             return Draft(name, state, stored, afresh, warnings)

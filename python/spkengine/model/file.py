@@ -110,6 +110,7 @@ class Model:
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
+        """Read a file that `save`, `train` or `calibrate --out` wrote."""
         try:
             return cls.from_bytes(Path(path).read_bytes(), str(path))
         except OSError as error:

@@ -17,7 +17,9 @@ from spkengine.names import some_of
 from spkengine.scoring.gallery import Block
 from spkengine.store import blobs
 
-MOST_BYTES = 1 << 20
+MOST_BYTES = 1 << 19
+
+_COLUMNS = "revision, count, size, people, voiceprints"
 
 
 class People(NamedTuple):
@@ -29,8 +31,8 @@ class People(NamedTuple):
 
 
 def new_revision() -> int:
-    """Random rather than counted, so that no other store or backup repeats it."""
-    return int.from_bytes(os.urandom(5))
+    """Random rather than counted, so that no other store or backup repeats it. All take the same room."""
+    return 1 << 40 | int.from_bytes(os.urandom(5))
 
 
 def revisions(db: sqlite3.Connection) -> list[tuple[int, int]]:
@@ -114,7 +116,11 @@ def _regrouped(blocks: Iterable[Block]) -> Iterator[Block]:
 
 
 def _swap(db: sqlite3.Connection, old: Sequence[int], block: Block) -> None:
-    db.executemany("DELETE FROM blocks WHERE first = ?", [(first,) for first in old])
+    # Where a row keeps its size, an update writes only the pages that differ.
+    same = bool(block) and block.ids[0] in old
+    db.executemany(
+        "DELETE FROM blocks WHERE first = ?", [(one,) for one in old if not same or one != block.ids[0]]
+    )
     if block:
         names = np.frombuffer("\n".join(block.names).encode(), np.uint8)  # No name has a control character.
         listed = blobs.write_arrays(
@@ -122,6 +128,8 @@ def _swap(db: sqlite3.Connection, old: Sequence[int], block: Block) -> None:
         )
         voiceprints = blobs.write_stack(block.voiceprints)
         db.execute(
-            "INSERT INTO blocks (first, revision, count, size, people, voiceprints) VALUES (?, ?, ?, ?, ?, ?)",
-            (int(block.ids[0]), new_revision(), len(block), len(voiceprints), listed, voiceprints),
+            f"UPDATE blocks SET ({_COLUMNS}) = (?, ?, ?, ?, ?) WHERE first = ?"
+            if same
+            else f"INSERT INTO blocks ({_COLUMNS}, first) VALUES (?, ?, ?, ?, ?, ?)",
+            (new_revision(), len(block), len(voiceprints), listed, voiceprints, int(block.ids[0])),
         )
