@@ -20,7 +20,17 @@ from spkengine.kernels.features import (
     spectrogram,
 )
 from spkengine.kernels.mixtures import Gmm, GmmStats, fit_gmm
-from spkengine.kernels.networks import Dense, DenseStack, TimeDelayNetwork, time_delay_inputs
+from spkengine.kernels.networks import (
+    Block,
+    Convolution,
+    Dense,
+    DenseStack,
+    Network,
+    SpeakerNetwork,
+    TimeDelayNetwork,
+    TimeFilter,
+    time_delay_inputs,
+)
 from spkengine.kernels.noise import denoise, ltsd, noise_spectrum
 from spkengine.kernels.runtime import (
     instruction_set,
@@ -34,14 +44,19 @@ from spkengine.kernels.scoring import CodebookGallery, GmmGallery, VectorGallery
 from spkengine.kernels.summary import peak_and_mean, top_moments
 
 __all__ = [
+    "Block",
     "Clustering",
     "CodebookGallery",
+    "Convolution",
     "Dense",
     "DenseStack",
     "Gmm",
     "GmmGallery",
     "GmmStats",
+    "Network",
+    "SpeakerNetwork",
     "TimeDelayNetwork",
+    "TimeFilter",
     "VectorGallery",
     "best_path",
     "deltas",

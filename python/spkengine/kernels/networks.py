@@ -1,13 +1,16 @@
-"""Dense layers, and the speech gate's kind of network, which is made of such."""
+"""Dense layers, and the networks that are made of such: the speech gate's kind, and speaker networks."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from spkengine import _native
 from spkengine.errors import ArgumentError
-from spkengine.kernels.arguments import Floats, contiguous, matrix, vector
+from spkengine.kernels.arguments import Floats, contiguous, matrix, vector, whole
+from spkengine.kernels.features import framing
 from spkengine.kernels.runtime import instruction_set
 
 
@@ -17,7 +20,7 @@ class Dense:
     def __init__(self, weights: ArrayLike, bias: ArrayLike | None = None) -> None:
         factors = matrix("weights", weights)
         offsets = np.zeros(factors.shape[1], np.float32) if bias is None else vector("bias", bias)
-        self._packed = _native.Dense(instruction_set(), factors, offsets)
+        self._packed, self._inputs = _native.Dense(instruction_set(), factors, offsets, False), len(factors)
 
     def __call__(self, rows: ArrayLike, *, relu: bool = False) -> Floats:
         """Map `rows` (rows, inputs) to (rows, outputs). With `relu`, negative results become zero."""
@@ -53,11 +56,17 @@ class TimeDelayNetwork:
     """
 
     def __init__(self, layers: Sequence[Dense], taps: Sequence[Sequence[int]]) -> None:
-        self._packed = _native.TimeDelayNetwork([layer._packed for layer in layers], list(map(list, taps)))
+        if len(layers) != len(taps) + 2:
+            raise ArgumentError("each layer but the first and the last must have taps")
+        blocks: list[Any] = []
+        for index, (layer, own) in enumerate(zip(layers, [[0], *taps, [0]], strict=True)):
+            convolution = layer._packed, list(own), 1, layer._inputs, 0, index <= len(taps)
+            blocks.append(([convolution], 0 < index <= len(taps), None, False))
+        self._packed = _native.Network(blocks, layers[0]._inputs)
 
     def __call__(self, bands: ArrayLike) -> Floats:
         """The last layer's outputs for each step of `time_delay_inputs(bands)`: (steps, outputs)."""
-        return self._packed.apply(matrix("bands", bands))
+        return self._packed.apply_to_bands(matrix("bands", bands))
 
 
 def time_delay_inputs(bands: ArrayLike) -> Floats:
@@ -67,3 +76,101 @@ def time_delay_inputs(bands: ArrayLike) -> Floats:
     holds its own two frames and one on either side.
     """
     return _native.time_delay_inputs(matrix("bands", bands))
+
+
+class Convolution:
+    """A layer of a `Network`, centred on its inputs, with zeros beyond their edges.
+
+    Args:
+        weights: (steps, columns, input channels, output channels), with an odd number of steps and of columns.
+        stride: In steps and in columns.
+        relu: Whether negative results become zero.
+    """
+
+    def __init__(
+        self, weights: ArrayLike, bias: ArrayLike, *, stride: tuple[int, int] = (1, 1), relu: bool = False
+    ) -> None:
+        factors = contiguous("weights", weights, 4, np.float32)
+        steps, columns, channels, outputs = factors.shape
+        if not (steps % 2 and columns % 2 and factors.size):
+            raise ArgumentError(
+                f"weights must have odd numbers of steps and columns, not the shape {factors.shape}"
+            )
+        # Whole numbers are multiplied in pairs.
+        dense = _native.Dense(
+            instruction_set(), factors.reshape(-1, outputs), vector("bias", bias), channels % 2 == 0
+        )
+        taps, (time, column) = (
+            list(range(-(steps // 2), steps // 2 + 1)),
+            (whole("stride", one) for one in stride),
+        )
+        self._layer = dense, taps, time, column * channels, columns // 2 * channels, bool(relu)
+
+
+class TimeFilter:
+    """A layer of a `Network` that filters each value of a row over time, by `weights` (steps, values)."""
+
+    def __init__(self, weights: ArrayLike) -> None:
+        self._layer = instruction_set(), matrix("weights", weights)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Layers that end in a `Convolution`.
+
+    If it is `residual`, its input is added to its result, through any `shortcut`, and `relu` rectifies the sum.
+    """
+
+    layers: Sequence[Convolution | TimeFilter]
+    residual: bool = False
+    shortcut: Convolution | None = None
+    relu: bool = False
+
+
+class Network:
+    """Blocks in a row, over rows of `inputs` values. A row is some columns of some channels each.
+
+    With AVX2 and AVX-512 it multiplies in 16-bit whole numbers, which leaves about three digits exact.
+    Its memory does not grow with the number of rows.
+    """
+
+    def __init__(self, blocks: Sequence[Block], inputs: int) -> None:
+        described: list[Any] = [
+            (
+                [layer._layer for layer in one.layers],
+                one.residual,
+                one.shortcut and one.shortcut._layer,
+                one.relu,
+            )
+            for one in blocks
+        ]
+        self._packed = _native.Network(described, whole("inputs", inputs))
+
+    def __call__(self, rows: ArrayLike) -> Floats:
+        """Map `rows` (steps, inputs) to (steps / stride, outputs)."""
+        return self._packed.apply(matrix("rows", rows))
+
+
+class SpeakerNetwork:
+    """From audio at 16 kHz to embeddings, in one call.
+
+    The front end is Kaldi's filter bank, with 80 filters from 20 to 7,600 Hz every 10 ms, floored 40 dB below its
+    mean and less each filter's mean. `attention` weights what `steps` makes of that, and `head` maps the weighted
+    means and deviations to an embedding.
+    """
+
+    def __init__(self, steps: Network, attention: Network, head: Dense) -> None:
+        mel = 80, 20.0, 7_600.0, "kaldi"
+        filter_bank = _native.Extractor(instruction_set(), framing(16_000, 25, 10), 0.97, "povey", mel)
+        self._packed = _native.SpeakerNetwork(filter_bank, steps._packed, attention._packed, head._packed)
+
+    def __call__(self, samples: ArrayLike, spans: ArrayLike | None = None, *, local: int = 0) -> Floats:
+        """An embedding, not of unit length, for each of `spans` (windows, 2) of frames, or one for all of them.
+
+        The network runs once, whatever the spans. Each filter's mean is taken over `local` frames, or all for 0.
+        """
+        audio = vector("samples", samples)
+        windows = [[0, len(audio)]] if spans is None else contiguous("spans", spans, 2, np.uintp).tolist()
+        if any(len(window) != 2 for window in windows[:1]):
+            raise ArgumentError("spans must have two columns")
+        return self._packed.embed(audio, whole("local", local), windows)

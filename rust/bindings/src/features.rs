@@ -1,5 +1,7 @@
 //! Framing and features.
 
+use std::sync::Arc;
+
 use pyo3::prelude::*;
 use spkengine_core::dsp::{self, Feature, MelOptions};
 use spkengine_core::{Error, Frames};
@@ -31,7 +33,7 @@ impl Framing {
 }
 
 #[pyclass(frozen)]
-pub struct Extractor(dsp::Extractor);
+pub struct Extractor(pub Arc<dsp::Extractor>);
 
 #[pymethods]
 impl Extractor {
@@ -62,7 +64,7 @@ impl Extractor {
                 (None, Some(order), None) => Feature::Lpc { order },
                 (None, None, _) => Feature::Spectrogram,
             };
-            dsp::Extractor::new(isa, framing.0, preemphasis, window.parse()?, feature).map(Self)
+            dsp::Extractor::new(isa, framing.0, preemphasis, window.parse()?, feature).map(Arc::new).map(Self)
         })
     }
 

@@ -5,10 +5,10 @@ use std::f64::consts::TAU;
 use fastrand::Rng;
 use ndarray::{Array1, Array2, Axis, s};
 
-use crate::dense::Dense;
 use crate::dsp::{Extractor, Feature, Framing, MelOptions, MelStyle, NoiseAnalyser, Window};
 use crate::gmm::Gmm;
 use crate::kmeans::{Init, Stop, kmeans};
+use crate::nn::Dense;
 use crate::simd::{Lanes, dispatch, math, transpose};
 use crate::{Frames, Isa, vectors};
 
@@ -84,7 +84,7 @@ fn dense_layers_and_byte_galleries_multiply() {
     for (count, dims, outputs) in SHAPES {
         let (rows, weights) = (random(count, dims, 1), random(dims, outputs, 2));
         check(wide(&rows).dot(&wide(&weights)) + 0.5, 3e-5, |isa| {
-            Dense::new(isa, frames(&weights), &vec![0.5; outputs])
+            Dense::new(isa, frames(&weights), &vec![0.5; outputs], false)
                 .unwrap()
                 .apply(frames(&rows), false)
                 .unwrap()

@@ -34,6 +34,22 @@ impl<T: Pod> Buffer<T> {
     }
 }
 
+impl<T: Pod> Default for Buffer<T> {
+    fn default() -> Self {
+        Self::zeros(0)
+    }
+}
+
+impl<T: Pod> Buffer<T> {
+    /// The first `len` values, whatever they are, of a buffer that is kept from call to call.
+    pub fn reuse(&mut self, len: usize) -> &mut [T] {
+        if self.len() < len {
+            *self = Self::zeros(len);
+        }
+        &mut self[..len]
+    }
+}
+
 impl<T> Deref for Buffer<T> {
     type Target = [T];
 

@@ -9,8 +9,11 @@ mod product;
 mod transpose;
 
 pub(crate) use buffer::{Buffer, CACHE_LINE, pairs, pairs_mut, prefetch, vectors, vectors_mut};
-pub(crate) use product::{Factors, Pair, Panels, product};
+pub(crate) use product::{Factors, Pair, Panels, product, product_by};
 pub(crate) use transpose::transpose;
+
+#[cfg(target_arch = "x86_64")]
+use bytemuck::cast;
 
 use crate::{Error, Result};
 
@@ -109,6 +112,14 @@ impl Isa {
         }
     }
 
+    /// See [`Lanes::QUICK_WHOLE`].
+    pub(crate) fn quick_whole(self) -> bool {
+        fn of<S: Lanes>(_: S) -> bool {
+            S::QUICK_WHOLE
+        }
+        dispatch!(self, |simd| of(simd))
+    }
+
     /// The columns in a panel: see [`Lanes::WIDTH`].
     pub(crate) fn width(self) -> usize {
         fn of<S: Lanes>(_: S) -> usize {
@@ -124,6 +135,8 @@ pub(crate) trait Lanes: pulp::Simd {
     const TILE_ROWS: usize;
     /// The columns in a panel, which is two vectors wide.
     const WIDTH: usize = 2 * Self::F32_LANES;
+    /// Whether 16-bit whole numbers multiply faster than floats.
+    const QUICK_WHOLE: bool = false;
 
     /// Whether any lane of `a` is above that of `b`.
     #[inline(always)]
@@ -140,6 +153,28 @@ pub(crate) trait Lanes: pulp::Simd {
             *sum = product(i) + product(i + Self::F32_LANES);
         }
         sums[0]
+    }
+
+    /// `sums + a * b`, where each lane of `a` and `b` holds two 16-bit numbers and each of `sums` one of 32 bits.
+    #[inline(always)]
+    fn whole_multiply_add(self, a: Self::f32s, b: Self::f32s, sums: Self::f32s) -> Self::f32s {
+        let (a, b, mut sums) = ([a], [b], [sums]);
+        let pairs =
+            bytemuck::cast_slice::<_, [i16; 2]>(&a).iter().zip(bytemuck::cast_slice::<_, [i16; 2]>(&b));
+        for (sum, (a, b)) in bytemuck::cast_slice_mut::<_, i32>(&mut sums).iter_mut().zip(pairs) {
+            *sum += i32::from(a[0]) * i32::from(b[0]) + i32::from(a[1]) * i32::from(b[1]);
+        }
+        sums[0]
+    }
+
+    /// The sums of [`Lanes::whole_multiply_add`] as floats.
+    #[inline(always)]
+    fn whole_to_float(self, sums: Self::f32s) -> Self::f32s {
+        let mut lanes = [sums];
+        for lane in bytemuck::cast_slice_mut::<_, f32>(&mut lanes) {
+            *lane = lane.to_bits() as i32 as f32;
+        }
+        lanes[0]
     }
 
     /// AVX2, whose shuffles serve AVX-512 as well.
@@ -160,6 +195,21 @@ fn load<T: bytemuck::Pod, V: bytemuck::Pod>(values: &[T]) -> V {
 #[cfg(target_arch = "x86_64")]
 impl Lanes for pulp::x86::V4 {
     const TILE_ROWS: usize = 12;
+    const QUICK_WHOLE: bool = true;
+
+    #[inline(always)]
+    fn whole_multiply_add(self, a: Self::f32s, b: Self::f32s, sums: Self::f32s) -> Self::f32s {
+        cast(pulp::Simd::add_i32s(
+            self,
+            cast(sums),
+            self.multiply_wrapping_add_adjacent_i16x32(cast(a), cast(b)),
+        ))
+    }
+
+    #[inline(always)]
+    fn whole_to_float(self, sums: Self::f32s) -> Self::f32s {
+        self.convert_i32x16_to_f32x16(cast(sums))
+    }
 
     #[inline(always)]
     fn any_above(self, a: Self::f32s, b: Self::f32s) -> bool {
@@ -169,7 +219,7 @@ impl Lanes for pulp::x86::V4 {
     #[inline(always)]
     fn pair_products(self, bytes: &[i8], factors: &[i16]) -> Self::i32s {
         let widened = self.avx512bw._mm512_cvtepi8_epi16(load(bytes));
-        self.multiply_wrapping_add_adjacent_i16x32(bytemuck::cast(widened), load(factors))
+        self.multiply_wrapping_add_adjacent_i16x32(cast(widened), load(factors))
     }
 
     #[inline(always)]
@@ -181,16 +231,31 @@ impl Lanes for pulp::x86::V4 {
 #[cfg(target_arch = "x86_64")]
 impl Lanes for pulp::x86::V3 {
     const TILE_ROWS: usize = 6;
+    const QUICK_WHOLE: bool = true;
+
+    #[inline(always)]
+    fn whole_multiply_add(self, a: Self::f32s, b: Self::f32s, sums: Self::f32s) -> Self::f32s {
+        cast(pulp::Simd::add_i32s(
+            self,
+            cast(sums),
+            self.multiply_wrapping_add_adjacent_i16x16(cast(a), cast(b)),
+        ))
+    }
+
+    #[inline(always)]
+    fn whole_to_float(self, sums: Self::f32s) -> Self::f32s {
+        self.convert_i32x8_to_f32x8(cast(sums))
+    }
 
     #[inline(always)]
     fn any_above(self, a: Self::f32s, b: Self::f32s) -> bool {
-        self.avx._mm256_movemask_ps(bytemuck::cast(self.cmp_gt_f32x8(a, b))) != 0
+        self.avx._mm256_movemask_ps(cast(self.cmp_gt_f32x8(a, b))) != 0
     }
 
     #[inline(always)]
     fn pair_products(self, bytes: &[i8], factors: &[i16]) -> Self::i32s {
         let widened = self.avx2._mm256_cvtepi8_epi16(load(bytes));
-        self.multiply_wrapping_add_adjacent_i16x16(bytemuck::cast(widened), load(factors))
+        self.multiply_wrapping_add_adjacent_i16x16(cast(widened), load(factors))
     }
 
     #[inline(always)]
@@ -211,6 +276,7 @@ impl Lanes for pulp::Scalar {
 #[cfg(any(test, feature = "portable16"))]
 impl Lanes for pulp::Scalar512b {
     const TILE_ROWS: usize = 12;
+    const QUICK_WHOLE: bool = true;
 }
 
 /// Does nothing but multiply-adds in registers, and returns how many: timed, it gives one core's peak.

@@ -32,7 +32,6 @@ pub(crate) struct Panels {
     /// Each panel is its biases and then its `depth` rows.
     values: Buffer,
     depth: usize,
-    columns: usize,
 }
 
 /// One of the [`Panels`]. It can be either operand of [`product`].
@@ -63,7 +62,7 @@ impl Panels {
                     .for_each(|(row, &weight)| row[lane] = weight);
             }
         }
-        Self { values, depth, columns }
+        Self { values, depth }
     }
 
     /// Scores a panel of `frames` against the first `columns`, plus any `offset`. `visit` takes each tile of scores,
@@ -106,11 +105,6 @@ impl Panels {
     }
 
     #[inline(always)]
-    pub fn count<S: Lanes>(&self) -> usize {
-        self.columns.div_ceil(S::WIDTH)
-    }
-
-    #[inline(always)]
     pub fn get<S: Lanes>(&self, index: usize) -> Panel<'_> {
         let size = S::WIDTH * (self.depth + 1);
         let (bias, weights) = self.values[index * size..][..size].split_at(S::WIDTH);
@@ -132,7 +126,25 @@ pub(crate) fn product<S: Lanes, T: ?Sized>(
     start: impl Fn(&T, usize, &mut [Pair<S>]),
     finish: impl Fn(&mut T, usize, &[Pair<S>]),
 ) {
-    assert!(rows == 0 || b.is_empty() || (b.len() - 1) * a.step + (rows - 1) * a.row < a.values.len());
+    product_by::<S, T, false>(simd, (a, &[0]), rows, b, state, start, finish);
+}
+
+/// [`product`] where a row of `a` is several equal runs, which begin `taps` values after its start.
+///
+/// With `WHOLE`, values and sums are the bits that [`Lanes::whole_multiply_add`] takes.
+#[inline(always)]
+pub(crate) fn product_by<S: Lanes, T: ?Sized, const WHOLE: bool>(
+    simd: S,
+    (a, taps): (Factors, &[usize]),
+    rows: usize,
+    b: &[Pair<S>],
+    state: &mut T,
+    start: impl Fn(&T, usize, &mut [Pair<S>]),
+    finish: impl Fn(&mut T, usize, &[Pair<S>]),
+) {
+    let run = b.len() / taps.len();
+    let within = |tap: &usize| tap + (run - 1) * a.step + (rows - 1) * a.row < a.values.len();
+    assert!(rows == 0 || run == 0 || taps.iter().all(within));
     let mut first = 0;
     while first < rows {
         // A short tile cannot hide the latency of its multiply-adds, so the last two share their rows evenly.
@@ -148,8 +160,11 @@ pub(crate) fn product<S: Lanes, T: ?Sized>(
                     $($height if const { $height <= S::TILE_ROWS } => {
                         let mut sums = [[simd.splat_f32s(0.0); 2]; $height];
                         start(state, first, &mut sums);
-                        // SAFETY: first + height <= rows, and `a` was asserted to hold `rows` values at each k.
-                        unsafe { tile(simd, a, first, b, &mut sums) };
+                        for (index, &tap) in taps.iter().enumerate() {
+                            let b = &b[index * run..][..run];
+                            // SAFETY: first + height <= rows, and `a` was asserted to hold `rows` such runs.
+                            unsafe { tile::<S, $height, WHOLE>(simd, a, first * a.row + tap, b, &mut sums) };
+                        }
                         finish(state, first, &sums);
                     })+
                     _ => unreachable!(),
@@ -162,9 +177,9 @@ pub(crate) fn product<S: Lanes, T: ?Sized>(
 }
 
 /// # Safety
-/// `a` must hold `ROWS` rows from `first` on, to the depth of `b`.
+/// `a` must hold `ROWS` rows from the value `first` on, to the depth of `b`.
 #[inline(always)]
-unsafe fn tile<S: Lanes, const ROWS: usize>(
+unsafe fn tile<S: Lanes, const ROWS: usize, const WHOLE: bool>(
     simd: S,
     a: Factors,
     first: usize,
@@ -174,12 +189,14 @@ unsafe fn tile<S: Lanes, const ROWS: usize>(
     for (k, &[left, right]) in b.iter().enumerate() {
         for r in 0..ROWS {
             // SAFETY: k and r are in the ranges that the caller vouches for.
-            let factor = simd
-                .splat_f32s(unsafe { *a.values.as_ptr().add(first * a.row).add(k * a.step).add(r * a.row) });
-            sums[r] = [
-                simd.mul_add_e_f32s(factor, left, sums[r][0]),
-                simd.mul_add_e_f32s(factor, right, sums[r][1]),
-            ];
+            let factor =
+                simd.splat_f32s(unsafe { *a.values.as_ptr().add(first).add(k * a.step).add(r * a.row) });
+            let [low, high] = sums[r];
+            sums[r] = if WHOLE {
+                [simd.whole_multiply_add(factor, left, low), simd.whole_multiply_add(factor, right, high)]
+            } else {
+                [simd.mul_add_e_f32s(factor, left, low), simd.mul_add_e_f32s(factor, right, high)]
+            };
         }
     }
 }
