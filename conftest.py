@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ import pytest
 
 # A shell starts its background jobs with Ctrl-C ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# No test touches the network, and new stores take the built-in backend whatever this machine has downloaded.
+os.environ |= {"SPKENGINE_OFFLINE": "1", "HF_HUB_CACHE": os.devnull}
 
 
 @pytest.fixture(autouse=True)

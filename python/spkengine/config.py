@@ -10,7 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from spkengine.errors import ConfigError
 from spkengine.files import user_path
 
-DEFAULT_BACKEND = "gmm-ubm"
+BUILT_IN_BACKEND = "compact"
+"""What a new store takes unless another backend offers itself."""
+
 GATE = "gate"
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -154,6 +156,13 @@ class Config(Options):
     def chooses_model(self) -> bool:
         """Whether anything is set on which voiceprints depend."""
         return any(getattr(self, key) is not None for key in MODEL_KEYS)
+
+    @property
+    def chooses_backend(self) -> bool:
+        """Whether anything is set that suits only some backends."""
+        return any(
+            getattr(self, key) is not None for key in MODEL_KEYS if key not in ("vad", "gate", "denoise")
+        )
 
     def front_end(self, base: FrontEnd) -> FrontEnd:
         """`base` with the changes that this config asks for."""

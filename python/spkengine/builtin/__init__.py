@@ -1,6 +1,7 @@
 """The plugins that come with spkengine, offered through the same hooks as any other."""
 
-from spkengine.builtin.features import Fbank, Lpc, Lpcc, Mfcc
+from spkengine.builtin.compact import Compact
+from spkengine.builtin.features import Fbank, Lpc, Lpcc, Mfcc, Waveform
 from spkengine.builtin.gate import Gate
 from spkengine.builtin.gmm import Gmm
 from spkengine.builtin.gmm_ubm import GmmUbm
@@ -16,9 +17,9 @@ def spkengine_vads() -> list[type[Vad]]:
 
 @hookimpl
 def spkengine_features() -> list[type[Feature]]:
-    return [Mfcc, Fbank, Lpc, Lpcc]
+    return [Mfcc, Fbank, Lpc, Lpcc, Waveform]
 
 
 @hookimpl
 def spkengine_backends() -> list[type[Backend]]:
-    return [GmmUbm, Gmm, Vq]
+    return [Compact, GmmUbm, Gmm, Vq]

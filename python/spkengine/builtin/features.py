@@ -109,3 +109,16 @@ class Lpcc(KernelFeature):
 
     class Config(LpcOptions):
         cepstra: int = Field(15, ge=1, le=128)
+
+
+class Waveform(Feature):
+    """The samples themselves, for backends that have a front end of their own."""
+
+    name = "waveform"
+    forkable = True
+
+    def extract(self, samples: Samples, framing: Framing) -> Frames:
+        length, shift = kernels.frame_samples(
+            framing.sample_rate, frame_ms=framing.frame_ms, shift_ms=framing.shift_ms
+        )
+        return np.lib.stride_tricks.sliding_window_view(samples, length)[::shift]

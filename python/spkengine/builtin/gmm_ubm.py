@@ -1,4 +1,4 @@
-"""The default backend: how a voice moves the means of a universal background model (UBM).
+"""How a voice moves the means of a universal background model (UBM).
 
 1. Frames lose most of their local mean, which is much of the microphone and some of the voice, and gain slopes.
    Where the rest is unlike any voice's, they lose that too.

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from spkengine.config import BUILT_IN_BACKEND
 from spkengine.engine import Engine
 from spkengine.scratch import scratch_folder
 
@@ -20,6 +21,6 @@ CONVERSATIONS = {"Sample conversation": SAMPLES / "conversation.opus"}
 
 @contextmanager
 def sample_engine() -> Iterator[Engine]:
-    with scratch_folder() as folder, Engine.open(folder / "demo.db") as engine:
+    with scratch_folder() as folder, Engine.open(folder / "demo.db", backend=BUILT_IN_BACKEND) as engine:
         engine.enroll_folders(SAMPLES / "enroll")
         yield engine

@@ -13,7 +13,7 @@ from spkengine.diarization import recording
 from spkengine.diarization.live import Conversation
 from spkengine.diarization.naming import Naming
 from spkengine.diarization.rolling import SpeechMeter
-from spkengine.engine import inspection, profiles
+from spkengine.engine import inspection, profiles, upgrade
 from spkengine.engine.batch import Current, Query
 from spkengine.engine.cache import Cache
 from spkengine.engine.enrollment import Enroller
@@ -23,7 +23,13 @@ from spkengine.errors import ArgumentError
 from spkengine.files import user_path
 from spkengine.frontend.segments import Segment
 from spkengine.jobs import Progress
-from spkengine.model.choose import asked_recipe, choose_model, choose_successor, speaker_model
+from spkengine.model.choose import (
+    asked_recipe,
+    choose_model,
+    choose_successor,
+    default_backend,
+    speaker_model,
+)
 from spkengine.model.file import Model
 from spkengine.model.recipe import Recipe
 from spkengine.plugin.contracts import Plugin
@@ -44,10 +50,12 @@ class Engine:
         self.config = config
         self._store, self._registry = store, registry
         self._asked = asked_recipe(config, registry, store.recipe, store.model, str(store.path))
-        self._cache = Cache(store, registry, self._asked)
-        self._enroller = Enroller(store, self._cache, config)
         if config.keep_speech not in (None, store.state().keep_speech):
             store.set_keep_speech(bool(config.keep_speech))
+        if upgrade.finish_migration(store, config, registry):
+            self._asked = None
+        self._cache = Cache(store, registry, self._asked)
+        self._enroller = Enroller(store, self._cache, config)
 
     @classmethod
     def open(
@@ -326,6 +334,10 @@ class Engine:
             self._speaker(row) for row in sorted(self._store.speakers(), key=lambda row: names.fold(row.name))
         ]
 
+    def advice(self) -> list[str]:
+        """What the store's owner should know, in plain words."""
+        return upgrade.advice(self._store)
+
     def speaker(self, name: str) -> Speaker:
         """One person."""
         return self._speaker(self._store.get(name))
@@ -389,12 +401,15 @@ class Engine:
         """Enrol everyone again from their stored speech, with another backend, front end or model.
 
         With no arguments it moves to the newest shipped model, unless the store's model is the user's own
-        work, which only `shipped` gives up.
+        work, which only `shipped` gives up. From `gmm-ubm` that is the default backend's, unless the engine was
+        opened with `gmm-ubm` named.
         """
         chosen = Config.load(config, **_settings(locals()))
         with self._store.transaction():
             began, recipe = self._store.state().model_revision, self.recipe
             own = None if shipped or self._store.model_is_shipped() else self._store.model()
+        if not (own or chosen.chooses_model or self.config.chooses_backend) and upgrade.is_outdated(recipe):
+            chosen = upgrade.keeping_detection(recipe, default_backend(chosen, self._registry))
         successor = choose_successor(chosen, self._registry, recipe, own, shipped)
         shipped = not chosen.model and not (own and own.learnt_the_same(successor))
         return self._move_to(successor, began, shipped, progress)

@@ -118,7 +118,8 @@ class Enroller:
         if not force:
             self._check_same_person(model, name, speaker, voiceprint, new)
 
-        own = [None if state.keep_speech else model.enroll(clip.segments) for clip in new]
+        apart = model.additive or not state.keep_speech
+        own = [model.enroll(clip.segments) if apart else None for clip in new]
         clips = [
             NewClip(
                 PurePath(clip.file).name if clip.file else None,
@@ -144,8 +145,8 @@ class Enroller:
         """From all the speech that is at hand, merged with the `own` voiceprints of the clips that have none."""
         parts = [clip.voiceprint for clip in before if clip.voiceprint]
         kept = [clip for clip in before if not clip.voiceprint]
-        if len(own) == 1 and own[0] and not kept:
-            parts.append(own[0])
+        if (model.additive or len(own) == 1) and all(own) and not kept:
+            parts += filter(None, own)
         else:
             speech = [*(self.store.speech(speaker, kept).values() if speaker else ()), *segments_of(new)]
             parts += filter(None, [model.enroll(bounded(speech))] if speech else [])

@@ -90,10 +90,14 @@ def _remake(store: Store, model: SpeakerModel, speaker: SpeakerRow, detect: bool
                 # Of a long recording only a part was kept, which stands for the whole.
                 share = speech_seconds(found) / (speech_seconds(segments) or 1)
                 segments, seconds = found, round(seconds * share if seconds else speech_seconds(found), 2)
-            remade.append(replace(clip, speech_seconds=seconds, voiceprint=None))
-            yield from segments if seconds >= LEAST_SECONDS else ()
+            segments = segments if seconds >= LEAST_SECONDS else []
+            own = model.enroll(segments) if model.additive and segments else None
+            remade.append(replace(clip, speech_seconds=seconds, voiceprint=own))
+            yield from segments
 
     segments = bounded(speech())
+    if parts := [clip.voiceprint for clip in remade if clip.voiceprint]:
+        return _Remade(model.merge(parts), remade, masks)
     return _Remade(model.enroll(segments) if segments else None, remade, masks)
 
 

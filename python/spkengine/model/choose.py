@@ -1,23 +1,27 @@
 """From what the user asked for to the recipe and the model that serve it."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import cast
 
 from spkengine.arrays import Samples
-from spkengine.config import DEFAULT_BACKEND, Choice, Config, FrontEnd
-from spkengine.errors import ConfigError, ModelError
+from spkengine.config import BUILT_IN_BACKEND, Choice, Config, FrontEnd
+from spkengine.errors import ConfigError, ModelError, SpkEngineError
 from spkengine.model.file import MAIN, Model, Subsystem
 from spkengine.model.recipe import Recipe
 from spkengine.model.speaker_model import Scorer, SpeakerModel
 from spkengine.model.two_bands import BANDS, TwoBands
+from spkengine.plugin import checked
 from spkengine.plugin.contracts import Backend
 from spkengine.plugin.registry import Registry
+
+_log = logging.getLogger("spkengine")
 
 
 def choose_recipe(config: Config, registry: Registry, base: Recipe | None = None) -> Recipe:
     """What `config` asks for. The rest is as in `base`, if that has the same backend, or else the backend's own."""
-    name = config.backend or (base.backend.name if base else DEFAULT_BACKEND)
+    name = config.backend or (base.backend.name if base else default_backend(config, registry))
     if not base or base.backend.name != name or _other_variant(base, config, registry):
         backend = Choice(name=name, options=config.options or {})
         return Recipe.resolve(backend, config.front_end(_own_front_end(backend, registry)), registry, base)
@@ -28,6 +32,28 @@ def choose_recipe(config: Config, registry: Registry, base: Recipe | None = None
         if own != _own_front_end(before, registry):
             front_end = own
     return Recipe.resolve(backend, config.front_end(front_end), registry, base)
+
+
+def default_backend(config: Config, registry: Registry) -> str:
+    """The best that offers itself and can be had. Options and features are meant for the built-in one."""
+    if config.chooses_backend:
+        return BUILT_IN_BACKEND
+    offers = [
+        entry
+        for entry in registry.entries()
+        if issubclass(entry.plugin, Backend) and entry.plugin.precedence > 1
+    ]
+    for entry in sorted(offers, key=lambda entry: -cast(type[Backend], entry.plugin).precedence):
+        try:
+            checked.fetch(cast(Backend, entry.create({})))
+            return entry.plugin.name
+        except SpkEngineError as error:
+            if checked.may_download():
+                _log.warning(
+                    "Using %s, as %s cannot be had now (%s). To move a store later: spkengine rebuild --backend %s",
+                    *(BUILT_IN_BACKEND, entry.plugin.name, error, entry.plugin.name),
+                )
+    return BUILT_IN_BACKEND
 
 
 def asked_recipe(
@@ -73,6 +99,7 @@ def choose_model(
         return _best(recipe, [model]) or model
     recipe = choose_recipe(config, registry, base)
     backend = recipe.create_backend(registry)
+    checked.fetch(backend)
 
     def models() -> Iterator[Model]:
         yield from preferred

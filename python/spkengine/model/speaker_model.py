@@ -45,6 +45,11 @@ class SpeakerModel(ABC):
         found = [one.calibration for one in self.model.subsystems.values() if one.calibration]
         return max(found, key=lambda one: one.lowest_rate, default=None)
 
+    @cached_property
+    def additive(self) -> bool:
+        """Whether a person's voiceprint is best merged from those of their clips."""
+        return self.recipe.create_backend(self.registry).additive
+
     @property
     def mapper(self) -> Mapper:
         return self.recipe.mapper(self.registry)
@@ -113,6 +118,7 @@ class Scorer(SpeakerModel):
     @cached_property
     def backend(self) -> Backend:
         backend = self.recipe.create_backend(self.registry)
+        checked.fetch(backend)
         checked.call(backend, backend.load, self.model.subsystems[self.subsystem].shared)
         return backend
 

@@ -6,6 +6,7 @@ from spkengine.errors import ModelError
 from spkengine.jobs import parallel
 from spkengine.plugin.batches import map_batches
 from spkengine.plugin.contracts import Backend, Feature, Framing, Plugin, TrainingSet, TrainingSpeaker, Vad
+from spkengine.plugin.embeddings import EmbeddingBackend
 from spkengine.plugin.hooks import hookimpl
 from spkengine.plugin.vectors import VectorBackend, Vectors, unit
 
@@ -15,6 +16,7 @@ __all__ = [
     "Arrays",
     "Backend",
     "Choice",
+    "EmbeddingBackend",
     "Feature",
     "Frames",
     "Framing",

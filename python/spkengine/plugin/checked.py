@@ -1,5 +1,6 @@
 """Calls into plugins. What fails or breaks its contract becomes a `PluginError` that names the plugin."""
 
+import os
 import signal
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -53,6 +54,14 @@ def extract(feature: Feature, samples: Samples, framing: Framing) -> Frames:
         return np.zeros((0, 0), np.float32)
     frames = _numbers(feature, "extract", call(feature, feature.extract, samples, framing), (rows, None))
     return frames.astype(np.float32, copy=False)
+
+
+def may_download() -> bool:
+    return os.getenv("SPKENGINE_OFFLINE", "").strip().lower() in ("", "0", "false", "no")
+
+
+def fetch(backend: Backend) -> None:
+    call(backend, backend.fetch, may_download())
 
 
 def train(backend: Backend, speakers: TrainingSet) -> Arrays:

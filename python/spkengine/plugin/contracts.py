@@ -116,7 +116,19 @@ class Backend(Plugin, ABC):
     two_bands: bool = True
     """Whether the host runs a second instance on the telephone band. Unset it if one serves all audio."""
 
+    additive: bool = False
+    """Whether `merge` is as good as enrolling all the speech at once, which adding a clip then need not do."""
+
+    precedence: ClassVar[int] = 0
+    """Above 0 it offers itself for new stores, which take the highest whose `fetch` succeeds. `compact` has 1."""
+
     shared: Arrays
+
+    def fetch(self, download: bool) -> None:
+        """See that all which it needs is on this machine, or raise a `ModelError` with the cause, within seconds.
+
+        It is called before the backend is used. Without `download` it may not touch the network.
+        """
 
     def train(self, speakers: TrainingSet) -> Arrays:
         """Learn the arrays that all speakers share."""

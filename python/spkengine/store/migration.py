@@ -40,6 +40,7 @@ def migrate(db: sqlite3.Connection, path: Path, *, in_place: bool) -> None:
         for table in _REPLACED:
             db.execute(f"DROP TABLE old_{table}")
         journals.begin_stamping(db)
+        db.execute("INSERT INTO settings VALUES (?, 1)", (schema.JUST_MIGRATED,))
 
 
 def _people(db: sqlite3.Connection, path: Path) -> Iterator[Block]:

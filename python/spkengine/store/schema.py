@@ -8,6 +8,9 @@ FORMAT = 2
 
 PAGE_SIZE = 4_096
 
+JUST_MIGRATED = "just_migrated"
+"""A setting that stays until an engine has done that part of a migration which takes the model."""
+
 # When SQLite moves a row between pages, a copy of its start can stay behind, even under `secure_delete`.
 # What lies behind a page of zeros is in pages of the row's own, which never move and are wiped when it goes.
 _PADDING = f"padding BLOB NOT NULL DEFAULT (zeroblob({PAGE_SIZE}))"
