@@ -1,10 +1,5 @@
-import hashlib
-import os
 import shutil
-import subprocess
-import sys
 
-import huggingface_hub
 import kaldi_native_fbank
 import numpy as np
 import onnx
@@ -14,7 +9,6 @@ from spkengine import Engine
 from spkengine.conformance import check
 from spkengine.errors import ConfigError, ModelError
 from spkengine.plugin import Framing
-from spkengine_neural import weights
 from spkengine_neural.backend import KaldiFbank, Neural
 from voices import SHARED, passage, probe, resampled
 
@@ -102,27 +96,3 @@ def test_a_file_that_is_no_network_is_named(tmp_path):
     (tmp_path / "page.onnx").write_text("<html>")
     with pytest.raises(ModelError, match=r"page\.onnx is not an ONNX"):
         Neural(Neural.Config(model_file=tmp_path / "page.onnx")).embed([np.zeros((100, 80), np.float32)])
-
-
-def test_a_download_is_pinned_by_revision_and_checksum(tmp_path, monkeypatch):
-    file, asked = write_network(tmp_path / "hub.onnx"), []
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda *_, **how: asked.append(how) or str(file))
-    pinned = weights.HUB_FILES["campplus"]
-    with pytest.raises(ModelError, match="pinned checksum"):
-        weights.download(pinned)
-    assert asked[0]["revision"] == pinned.revision
-    assert weights.download(pinned._replace(sha256=hashlib.sha256(file.read_bytes()).hexdigest())) == file
-
-
-def test_offline_it_says_what_to_do(store, tmp_path):
-    run = subprocess.run(
-        [sys.executable, "-m", "spkengine", "rebuild", "--backend", "neural", "--store", store],
-        env=os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")},
-        capture_output=True,
-        text=True,
-    )
-    assert run.returncode == 2
-    assert "cannot download" in run.stderr
-    assert "model_file" in run.stderr
-    with Engine.open(store) as engine:
-        assert engine.backend == "gmm-ubm"

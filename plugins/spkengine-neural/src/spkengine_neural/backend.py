@@ -23,7 +23,8 @@ from spkengine.plugin import (
     parallel,
     unit,
 )
-from spkengine_neural import weights
+from spkengine_neural import supply, weights
+from spkengine_neural.hub import HUB_FILES
 from spkengine_neural.network import Network, network
 
 _LONGEST_RUN = 1_200  # Frames per call of the network, whose memory grows with them.
@@ -68,6 +69,7 @@ class Neural(VectorBackend):
 
     name = "neural"
     forkable = True
+    precedence = 2
     models = (Path(__file__).with_name("campplus.safetensors"),)
 
     class Config(Options):
@@ -87,12 +89,21 @@ class Neural(VectorBackend):
 
     def identity(self) -> dict[str, Any]:
         file = self.config.model_file
-        return {"weights": weights.weights_of(file) if file else weights.HUB_FILES[self.config.preset].sha256}
+        return {"weights": weights.weights_of(file) if file else HUB_FILES[self.config.preset].sha256}
+
+    def fetch(self, download: bool) -> None:
+        self._file(download)
 
     @cached_property
     def network(self) -> Network:
-        path = self.config.model_file or weights.download(weights.HUB_FILES[self.config.preset])
-        return network(path, weights.checksum(path))
+        return network(*self._file(download=False))
+
+    def _file(self, download: bool) -> tuple[Path, str]:
+        """The network's path and checksum."""
+        if file := self.config.model_file:
+            return file, supply.given(file)
+        wanted = HUB_FILES[self.config.preset]
+        return supply.published(wanted, download), wanted.sha256
 
     def embed(self, utterances: Sequence[Frames]) -> Vectors:
         runs = [
