@@ -28,6 +28,7 @@ nav:
       - reference/security.md
   - Background:
       - methods.md
+      - model-card.md
       - measurements.md
       - architecture.md
 
