@@ -58,7 +58,7 @@ def pink_noise(samples):
 
 
 def recoded(samples):
-    return channels.through_opus(samples, 24_000)
+    return channels.through_codec(samples, "libopus", bit_rate=24_000)
 
 
 def conditions(data):

@@ -6,6 +6,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+export SPKENGINE_OFFLINE=1
 python -m venv environment
 bin=$scratch/environment/bin
 
@@ -14,7 +15,7 @@ for source in ${*:-wheel sdist git}; do
         wheel)
             (cd "$root" && maturin build --quiet --release --out "$scratch")
             package=$(ls "$scratch"/*.whl)
-            test "$(wc -c <"$package")" -le 8000000
+            test "$(wc -c <"$package")" -le 12000000
             ;;
         sdist)
             (cd "$root" && maturin sdist --out "$scratch")

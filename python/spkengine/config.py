@@ -121,7 +121,7 @@ class Config(Options):
     label_false_accept_rate: float = Field(
         0.1, gt=0, lt=1, description="For `label` and `listen`, which grant no access"
     )
-    min_probe_seconds: float = Field(1, ge=0.2)
+    min_probe_seconds: float = Field(0.6, ge=0.2)
     min_enrolled_seconds: float = Field(5, ge=0.2)
     keep_speech: bool | None = Field(
         None, description="Keep enrolment speech in the store; it remembers this"

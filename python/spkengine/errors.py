@@ -34,7 +34,11 @@ class NoSpeechError(EnrollmentError):
 
 
 class WrongSpeakerError(EnrollmentError):
-    """A clip is clearly not the person under whose name it was to be enrolled."""
+    """A clip would not pass as the person under whose name it was to be enrolled."""
+
+
+class SeveralVoicesError(WrongSpeakerError):
+    """A recording that was to be enrolled has more than one person in it."""
 
 
 class UnknownSpeakerError(SpkEngineError, LookupError):

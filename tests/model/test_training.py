@@ -166,4 +166,6 @@ def test_an_excerpt_counts_speech_and_keeps_its_pauses():
 
 def test_the_codec_keeps_the_speech_in_place():
     samples = read(probe_file("john"))
-    assert 0.7 < np.corrcoef(samples, channels.through_opus(samples, 24_000))[0, 1] < 0.9999
+    assert (
+        0.7 < np.corrcoef(samples, channels.through_codec(samples, "libopus", bit_rate=24_000))[0, 1] < 0.9999
+    )

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _NOTHING = np.zeros(0, np.float32)
 _OPPOSED = -0.3  # Below this correlation, averaging two channels would cancel much of the voice.
+_ALIKE, _AUDIBLE = 0.7, 0.05
 _LOUDEST = 1e12  # Its square, summed over a block, still fits a float32.
 
 
@@ -49,6 +50,16 @@ class MonoStream:
         resampler, self._resampler, self._rate = self._resampler, None, SAMPLE_RATE
         return resampler.resample_chunk(_NOTHING, last=True) if resampler else _NOTHING
 
+    def unlike_channels(self) -> list[int]:
+        """The loudest channel so far and those that have some other sound, if there are any such."""
+        levels = np.sqrt(self._covariance.diagonal())
+        if not levels.any():
+            return []
+        loudest = int(levels.argmax())
+        unlike = np.abs(self._covariance[loudest]) < _ALIKE * levels * levels[loudest]
+        others = np.flatnonzero(unlike & (levels > _AUDIBLE * levels[loudest])).tolist()
+        return sorted([loudest, *others]) if others else []
+
     def _mix(self, block: NDArray[np.float32]) -> Samples:
         channels = block.shape[1]
         if self._channel is not None:
@@ -70,9 +81,11 @@ class MonoStream:
         return mixed
 
 
-def blocks(audio: AudioInput, *, channel: int | None = None) -> Iterator[Samples]:
-    """`audio` as mono blocks at 16 kHz, of bounded size."""
-    source, stream, seconds = _source_blocks(audio), MonoStream(channel), 0.0
+def blocks(
+    audio: AudioInput, *, channel: int | None = None, stream: MonoStream | None = None
+) -> Iterator[Samples]:
+    """`audio` as mono blocks at 16 kHz, of bounded size. A `stream` of the caller's can be asked what it met."""
+    source, stream, seconds = _source_blocks(audio), stream or MonoStream(channel), 0.0
     with naming(describe(audio)):
         for block, rate in source:
             seconds += len(block) / rate

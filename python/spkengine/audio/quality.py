@@ -22,6 +22,12 @@ def tick_power(samples: Samples, *, ticks: int = 1) -> Samples:
     return kernels.frame_energy(samples, SAMPLE_RATE, frame_ms=10 * ticks, shift_ms=10)
 
 
+def tick_variance(samples: Samples) -> Samples:
+    """The power of each tick, less that of any offset."""
+    ticks = samples[: len(samples) // TICK * TICK].reshape(-1, TICK)
+    return tick_power((ticks - ticks[:, :1]).ravel())
+
+
 def is_narrowband(samples: Samples, speech: Mask) -> bool:
     """Whether the voice ends near 4 kHz, as on a telephone, whatever rate the file claims.
 

@@ -1,6 +1,7 @@
 """The default backend: a small speaker network that was trained to ignore rooms, noise, gates and codecs."""
 
 import hashlib
+from collections import deque
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import safetensors.numpy
 from pydantic import Field, field_validator
 
 from spkengine import kernels
-from spkengine.builtin.compact_network import network
+from spkengine.builtin import compact_network
 from spkengine.plugin import (
     TICK,
     EmbeddingBackend,
@@ -19,14 +20,21 @@ from spkengine.plugin import (
     Options,
     Samples,
     Spans,
+    Survey,
     Vectors,
     unit,
 )
 
 WEIGHTS = Path(__file__).with_name("models") / "compact-weights.safetensors"
 
-_PART = 300
+OVERLAP = WEIGHTS.with_name("overlap.safetensors")
+"""One more column for the head, which gives the log odds that two people speak at once."""
+
+PART = 300
 """In ticks: the span of the front end's mean, and of the parts that are pooled apart and then averaged."""
+
+_recent: deque[tuple[tuple[int, int], Vectors]] = deque(maxlen=32)
+"""What the network last gave for enrolments and probes, so that a `survey` of them need not run it again."""
 
 
 class Compact(EmbeddingBackend):
@@ -55,14 +63,33 @@ class Compact(EmbeddingBackend):
         return _load(*_version(self.config.model_file or WEIGHTS), kernels.instruction_set())
 
     def embed_samples(self, samples: Samples) -> Vectors:
-        ticks = len(samples) // TICK
-        edges = np.linspace(0, ticks, max(round(ticks / _PART), 1) + 1).astype(np.intp)
-        return unit(
-            unit(self.network(samples, np.column_stack([edges[:-1], edges[1:]]), local=_PART)).sum(axis=0)
-        )
+        outputs = self.network(samples, np.vstack(_spans(samples)), local=PART)
+        _recent.append((self._key(samples), outputs))
+        return unit(unit(outputs[: len(_spans(samples)[0]), :-1]).sum(axis=0))
 
     def prepare_windows(self, frames: Frames, spans: Spans) -> Vectors:
-        return unit(self.network(self.samples(frames), spans, local=_PART))
+        return self.compensated(unit(self.network(self.samples(frames), spans, local=PART)[:, :-1]))
+
+    def survey(self, frames: Frames) -> Survey:
+        samples = self.samples(frames)
+        (parts, windows), recent = _spans(samples), dict(_recent.copy())
+        outputs = recent.get(self._key(samples))
+        if outputs is None:
+            outputs = self.network(samples, np.vstack([parts, windows]), local=PART)
+        return Survey(windows, self.compensated(unit(outputs[len(parts) :, :-1])), outputs[: len(parts), -1])
+
+    def _key(self, samples: Samples) -> tuple[int, int]:
+        return id(self.network), hash(samples.tobytes())
+
+
+def _spans(samples: Samples) -> tuple[Spans, Spans]:
+    """The parts that a voiceprint is made from, and the windows of a survey."""
+    ticks = len(samples) // TICK
+    edges = np.linspace(0, ticks, max(round(ticks / PART), 1) + 1).astype(np.intp)
+    starts = np.arange(0, max(ticks - Survey.WINDOW, 0) + Survey.HOP, Survey.HOP)
+    return np.column_stack([edges[:-1], edges[1:]]), np.column_stack(
+        [starts, np.minimum(starts + Survey.WINDOW, ticks)]
+    )
 
 
 def _version(path: Path) -> tuple[Path, int]:
@@ -84,6 +111,8 @@ def _checksum(path: Path, version: int) -> str:
 @lru_cache(maxsize=2)
 def _load(path: Path, version: int, instruction_set: str) -> kernels.SpeakerNetwork:
     try:
-        return network(safetensors.numpy.load(path.read_bytes()))
+        steps, attention, head = compact_network.layers(safetensors.numpy.load(path.read_bytes()))
+        head = np.column_stack([head, safetensors.numpy.load(OVERLAP.read_bytes())["column"]])
+        return kernels.SpeakerNetwork(steps, attention, kernels.Dense(head[:-1], head[-1]))
     except (OSError, KeyError, ValueError, safetensors.SafetensorError) as error:
         raise ModelError(f"{path} does not hold weights from the recipe of compact ({error!r})") from None

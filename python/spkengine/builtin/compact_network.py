@@ -17,8 +17,11 @@ _EPSILON = 1e-5
 Floats = NDArray[np.floating[Any]]
 
 
-def network(weights: Arrays) -> kernels.SpeakerNetwork:
-    """Raises `KeyError` or `ValueError` if `weights` are not those of such a network."""
+def layers(weights: Arrays) -> tuple[kernels.Network, kernels.Network, Floats]:
+    """The steps, the attention, and the head's weights with its bias as their last row.
+
+    Raises `KeyError` or `ValueError` if `weights` are not those of such a network.
+    """
 
     def norm(name: str) -> tuple[Floats, Floats]:
         """A batch norm as a scale and an offset."""
@@ -40,9 +43,9 @@ def network(weights: Arrays) -> kernels.SpeakerNetwork:
 
     blocks = [Block([layer("stem", (2, 2), relu=True)])]
     for index, stride in enumerate(_PLANE_STRIDES):
-        layers = [layer(f"planes.{index}.first", stride, relu=True), layer(f"planes.{index}.second")]
+        pair = [layer(f"planes.{index}.first", stride, relu=True), layer(f"planes.{index}.second")]
         shortcut = None if stride == (1, 1) else layer(f"planes.{index}.shortcut", stride)
-        blocks.append(Block(layers, residual=True, shortcut=shortcut, relu=True))
+        blocks.append(Block(pair, residual=True, shortcut=shortcut, relu=True))
     blocks.append(Block([layer("merge")]))
     for index in range(_TIME_BLOCKS):
         (taps, offset), (expand, bias) = folded(f"times.{index}.filter"), folded(f"times.{index}.expand")
@@ -57,7 +60,5 @@ def network(weights: Arrays) -> kernels.SpeakerNetwork:
     attention = Block([linear("pooling.attention.0", relu=True), linear("pooling.attention.2", relu=False)])
     (scale, offset), (last_scale, last_offset) = norm("pooling.norm"), norm("pooling.centre")
     out = weights["pooling.out.weight"].T * last_scale
-    head = kernels.Dense(out * scale[:, None], offset @ out + last_offset)
-    return kernels.SpeakerNetwork(
-        kernels.Network(blocks, _FILTERS), kernels.Network([attention], len(out) // 2), head
-    )
+    head = np.vstack([out * scale[:, None], offset @ out + last_offset])
+    return kernels.Network(blocks, _FILTERS), kernels.Network([attention], len(out) // 2), head

@@ -34,7 +34,7 @@ class Naming:
     @classmethod
     def of(cls, policy: Policy, model: SpeakerModel, gallery: Gallery) -> Self:
         ready = np.flatnonzero(gallery.speech_seconds >= policy.min_enrolled_seconds)
-        threshold = policy.threshold_among(len(gallery), model.calibration) if len(ready) else None
+        threshold = policy.threshold_among(gallery, model.calibration) if len(ready) else None
         return cls(model, gallery, ready, threshold)
 
     def name(self, state: int) -> str | None:

@@ -4,13 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from spkengine import names
+from spkengine.engine.impostors import MOST_COMPARED, all_trials
 from spkengine.errors import ModelError
 from spkengine.model.choose import speaker_model
 from spkengine.model.recipe import Recipe
 from spkengine.model.speaker_model import SpeakerModel
 from spkengine.plugin.registry import Registry
+from spkengine.scoring.correction import Correction
 from spkengine.scoring.gallery import Block, Gallery
-from spkengine.store import State, Store, blocks
+from spkengine.store import State, Store, blocks, trials
 
 _REMEMBERED_PEOPLE = 1_024  # Over all the galleries of chosen people.
 _REMEMBERED_BLOCKS = 64  # While nobody has asked for everyone.
@@ -30,6 +32,7 @@ class Cache:
         self._blocks: dict[tuple[int, int], Block] = {}
         self._galleries: dict[frozenset[str] | None, Gallery] = {}
         self._room = _REMEMBERED_BLOCKS
+        self._standing: tuple[Correction, int] | None = None
 
     def model(self) -> SpeakerModel:
         with self._store.transaction() as db:
@@ -39,6 +42,7 @@ class Cache:
                 self._blocks.clear()
             if state != before:
                 self._galleries.clear()
+                self._standing = None
                 if self._blocks:
                     self._blocks = {
                         key: self._blocks[key] for key in blocks.revisions(db) if key in self._blocks
@@ -69,11 +73,26 @@ class Cache:
                 self._galleries[key] = self._everyone() if chosen is None else self._some(chosen.values())
             return model, self._galleries[key]
 
+    def sample(self) -> tuple[SpeakerModel, Gallery]:
+        """`current`, but of a large store only some of the people."""
+        with self._store.transaction() as db:
+            return self.model(), Gallery(map(self._block, blocks.sample(db, MOST_COMPARED)), *self.standing())
+
+    def standing(self) -> tuple[Correction, int]:
+        """The store's correction, and the number of its people."""
+        with self._store.transaction() as db:
+            model = self.model()
+            if not self._standing:
+                # A store of format 1 that cannot be written has no trials, and must not be less strict for that.
+                correction = trials.correction(db) or trials.fitted(all_trials(self._store, model))
+                self._standing = correction, blocks.count(db)
+            return self._standing
+
     def _everyone(self) -> Gallery:
         with self._store.transaction() as db:
             listed = blocks.revisions(db)
         self._room = len(listed) + _REMEMBERED_BLOCKS
-        return Gallery(map(self._block, listed))
+        return Gallery(map(self._block, listed), *self.standing())
 
     def _some(self, chosen: Iterable[str]) -> Gallery:
         people = []
@@ -81,7 +100,7 @@ class Cache:
             for id in sorted(self._store.get(name).id for name in chosen):
                 block = self._block(blocks.holding(db, id))
                 people.append(block[block.ids.searchsorted([id])])
-        return Gallery([Block.join(people)])
+        return Gallery([Block.join(people)], *self.standing())
 
     def _block(self, key: tuple[int, int]) -> Block:
         if key not in self._blocks:

@@ -13,7 +13,7 @@ from spkengine.diarization import recording
 from spkengine.diarization.live import Conversation
 from spkengine.diarization.naming import Naming
 from spkengine.diarization.rolling import SpeechMeter
-from spkengine.engine import inspection, profiles, upgrade
+from spkengine.engine import advice, inspection, profiles, upgrade, voices
 from spkengine.engine.batch import Current, Query
 from spkengine.engine.cache import Cache
 from spkengine.engine.enrollment import Enroller
@@ -52,10 +52,9 @@ class Engine:
         self._asked = asked_recipe(config, registry, store.recipe, store.model, str(store.path))
         if config.keep_speech not in (None, store.state().keep_speech):
             store.set_keep_speech(bool(config.keep_speech))
-        if upgrade.finish_migration(store, config, registry):
-            self._asked = None
         self._cache = Cache(store, registry, self._asked)
         self._enroller = Enroller(store, self._cache, config)
+        upgrade.finish_migration(store, config, registry, self._cache)
 
     @classmethod
     def open(
@@ -196,7 +195,9 @@ class Engine:
         policy = Policy.of(self.config, false_accept_rate, threshold)
         segments = self._cache.current([name])[0].extractor.read(audio, channel)
         model, gallery = self._cache.current([name])  # They may have been removed while the audio was read.
-        return policy.verify(gallery, model.probe(segments))
+        claim = policy.verify(gallery, model.probe(segments))
+        doubt = claim and voices.doubt(segments, model, gallery, cast(float, claim.threshold))
+        return claim.model_copy(update={"decision": "reject", "reason": doubt}) if doubt else claim
 
     def identify(
         self,
@@ -336,7 +337,7 @@ class Engine:
 
     def advice(self) -> list[str]:
         """What the store's owner should know, in plain words."""
-        return upgrade.advice(self._store)
+        return advice.of(self._store)
 
     def speaker(self, name: str) -> Speaker:
         """One person."""

@@ -12,18 +12,20 @@ from spkengine.audio import AudioInput, describe
 from spkengine.audio.folders import people_folders
 from spkengine.config import Config, StrPath
 from spkengine.engine.cache import Cache
+from spkengine.engine.impostors import all_trials, stand_in
 from spkengine.engine.recordings import Recording, read_all, segments_of, sort_out
-from spkengine.errors import ArgumentError, AudioError, EnrollmentError, NoSpeechError, WrongSpeakerError
+from spkengine.engine.same_voice import check_one_voice, check_same_person
+from spkengine.errors import ArgumentError, AudioError, EnrollmentError, NoSpeechError
 from spkengine.frontend.segments import Segment, bounded, opening
 from spkengine.jobs import Progress, tracked
 from spkengine.model.speaker_model import SpeakerModel
 from spkengine.results import Enrollment
-from spkengine.scoring.gallery import Gallery
+from spkengine.scoring.calibration import threshold_for
+from spkengine.scoring.impostors import SAMPLE_SECONDS, Trials, impostor_trials
 from spkengine.scoring.policy import Policy
-from spkengine.store import ClipRow, NewClip, SpeakerRow, State, Store, blobs
+from spkengine.store import ClipRow, NewClip, SpeakerRow, State, Store, blobs, trials
 
-_CHECK_SECONDS = 20  # How much of a clip is enough to tell whose it is.
-_LOOK_ALIKE_SECONDS, _LOOK_ALIKE_RATE = 4, 0.001
+_LOOK_ALIKE_RATE = 0.001
 _REFUSALS = ArgumentError, AudioError, EnrollmentError
 
 
@@ -39,7 +41,7 @@ class Draft:
     clips: Sequence[NewClip] = ()
     voiceprint: Arrays | None = None
     sample: Sequence[Segment] = ()
-    """Of a new voice, to compare with everyone else's."""
+    """To try against other people, if the voiceprint cannot be."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class Enroller:
         return results + [_refused(name, fault) for name, fault in faults.items()]
 
     def remove_clip(self, name: str, id: int) -> SpeakerRow:
-        with self.store.transaction(write=True):
+        with self.store.transaction(write=True) as db:
             speaker = self.store.get(name)
             clips = {clip.id: clip for clip in self.store.clips(speaker)}
             if not (clip := clips.pop(id, None)):
@@ -104,7 +106,13 @@ class Enroller:
                     f"that is the only clip of {speaker.name}: add another first, or remove the person"
                 )
             voiceprint = self._voiceprint(self.cache.model(), speaker, list(clips.values()), [], [])
-            return self.store.remove_clip(speaker, clip, voiceprint)
+            left = self.store.remove_clip(speaker, clip, voiceprint)
+            sample = list(self.store.speech(left, seconds=SAMPLE_SECONDS).values())
+            draft = Draft(left.name, self.store.state(), left, False, [], (), voiceprint, sample)
+            if trials.correction(db):
+                tried = self._compare(draft)[1]
+                trials.update(db, {} if tried is None else {left.id: tried}, forget=left.id)
+            return left
 
     def _draft(self, name: str, recordings: Sequence[Recording], force: bool, afresh: bool) -> Draft:
         with self.store.transaction():
@@ -115,23 +123,32 @@ class Enroller:
         new, warnings = sort_out(recordings, {digest for clip in before for digest in clip.digests})
         if speaker and not new:
             return Draft(name, state, stored, afresh, warnings)
-        if not force:
-            self._check_same_person(model, name, speaker, voiceprint, new)
-
         apart = model.additive or not state.keep_speech
-        own = [model.enroll(clip.segments) if apart else None for clip in new]
+        own: dict[Recording, Arrays | None] = {}
+        for clip in new:
+            own[clip] = model.enroll(clip.segments) if apart else None
+            if not force:
+                check_one_voice(model, clip)
+
+        def together(some: Sequence[Recording]) -> Arrays:
+            return self._voiceprint(model, speaker, before, some, [own[clip] for clip in some])
+
+        if not force:
+            enrolled = (speaker.name, speaker.speech_seconds, voiceprint) if speaker and voiceprint else None
+            check_same_person(
+                model, Policy.of(self.config), self.cache.standing()[0], enrolled, new, together
+            )
         clips = [
             NewClip(
                 PurePath(clip.file).name if clip.file else None,
                 clip.digest,
                 clip.speech_seconds,
-                voiceprint,
+                own[clip],
                 [blobs.write_segment(segment) for segment in clip.segments if state.keep_speech],
             )
-            for clip, voiceprint in zip(new, own, strict=True)
+            for clip in new
         ]
-        voiceprint = self._voiceprint(model, speaker, before, new, own)
-        sample = [] if speaker else opening(segments_of(new), _LOOK_ALIKE_SECONDS)
+        voiceprint, sample = together(new), opening(segments_of(new), SAMPLE_SECONDS)
         return Draft(name, state, stored, afresh, warnings, clips, voiceprint, sample)
 
     def _voiceprint(
@@ -161,12 +178,16 @@ class Enroller:
 
     def _write(self, draft: Draft) -> Enrollment | None:
         """None if the draft is out of date."""
-        twin = self._look_alike(draft) if draft.sample else None
-        with self.store.transaction(write=bool(draft.clips)):
+        twin, tried = self._compare(draft)
+        with self.store.transaction(write=bool(draft.clips)) as db:
             if self.store.state()[1:] != draft.state[1:] or self.store.find(draft.name) != draft.stored:
                 return None
             if draft.voiceprint:
                 speaker = self.store.add(draft.name, draft.clips, draft.voiceprint, afresh=draft.afresh)
+                if not trials.correction(db):
+                    trials.replace(db, all_trials(self.store, self.cache.model()))
+                elif tried is not None:
+                    trials.update(db, {speaker.id: tried}, forget=speaker.id if draft.afresh else None)
             else:
                 speaker = cast(SpeakerRow, draft.stored)
         alike = [f"this voice sounds like {twin}, who is already enrolled"] if twin else []
@@ -180,52 +201,19 @@ class Enroller:
             sounds_like=twin,
         )
 
-    def _check_same_person(
-        self,
-        model: SpeakerModel,
-        name: str,
-        speaker: SpeakerRow | None,
-        before: Arrays | None,
-        new: Sequence[Recording],
-    ) -> None:
-        """Compare each clip with what is enrolled or, while that is too little, with the first of the clips."""
-        reference, lead = f"the speech enrolled as {name}", 0
-        if not speaker or speaker.speech_seconds < self.config.min_enrolled_seconds:
-            seconds = 0.0
-            while lead < len(new) and seconds < self.config.min_enrolled_seconds:
-                lead, seconds = lead + 1, seconds + new[lead].speech_seconds
-            if lead == len(new):
-                return
-            reference, before = new[0].source, model.enroll(segments_of(new[:lead]))
-        doubted = [clip for clip in new[lead:] if self._mismatch(model, before, clip) is not None]
-        trusted = [clip for clip in new if not any(clip is other for other in doubted)]
-        if doubted and len(trusted) > lead:
-            # Of many true clips one will miss by chance, but seldom also against all the others.
-            stored = self.store.speech(speaker).values() if speaker else []
-            before = model.enroll(bounded([*stored, *segments_of(trusted)]))
-        for clip in doubted:
-            if (score := self._mismatch(model, before, clip)) is not None:
-                raise WrongSpeakerError(
-                    f"{clip.source} sounds like somebody else than {reference} (score {score:.2f}): "
-                    "nothing was enrolled. If it is the same person, enrol it by force (--force, force=True)"
-                )
-
-    def _mismatch(self, model: SpeakerModel, person: Arrays | None, clip: Recording) -> float | None:
-        """The clip's score, if that shows it clearly not to be the person's."""
-        if not person or not model.calibration:
-            return None
-        probe = model.probe(opening(clip.segments, _CHECK_SECONDS))
-        if probe.seconds < self.config.min_probe_seconds:
-            return None
-        score = Gallery.of({"": (0, person)}).search(probe, 1)[0].score
-        return score if score < model.calibration.mismatch_score else None
-
-    def _look_alike(self, draft: Draft) -> str | None:
-        model, gallery = self.cache.current()
-        if not gallery or not model.calibration:
-            return None
-        twin = Policy.of(self.config, _LOOK_ALIKE_RATE).identify(gallery, model.probe(draft.sample)).name
-        return None if twin is None or names.key(twin) == names.key(draft.name) else twin
+    def _compare(self, draft: Draft) -> tuple[str | None, Trials | None]:
+        """Whom a new voice sounds like, and its impostor trials."""
+        with self.store.transaction():
+            if not draft.voiceprint or self.store.state().model_revision != draft.state.model_revision:
+                return None, None
+            model, gallery = self.cache.sample()
+        if not (gallery and model.calibration and (probe := stand_in(model, draft.voiceprint, draft.sample))):
+            return None, None
+        own, scores = draft.stored and draft.stored.id, gallery.uncorrected(probe)[0]
+        best, threshold = int(scores.argmax()), threshold_for(_LOOK_ALIKE_RATE, len(gallery))
+        alike = gallery.correction.apply(scores[best:][:1])[0] >= threshold and gallery.ids[best] != own
+        new = not draft.stored or draft.afresh
+        return gallery.name(best) if alike and new else None, impostor_trials(gallery.ids, scores, own)
 
 
 def _refused(name: str, error: Exception | str) -> Enrollment:

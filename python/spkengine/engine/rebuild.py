@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from spkengine.arrays import Arrays, Mask
+from spkengine.engine.impostors import all_trials
 from spkengine.errors import DamagedStoreError, StoreError
 from spkengine.frontend.segments import ENROLL_SECONDS, LEAST_SECONDS, Segment, bounded, speech_seconds
 from spkengine.jobs import Progress, tracked
@@ -11,7 +12,7 @@ from spkengine.model.speaker_model import SpeakerModel
 from spkengine.names import some_of
 from spkengine.plugin import checked
 from spkengine.scoring.gallery import Block
-from spkengine.store import ClipRow, SpeakerRow, Store, blocks, clips
+from spkengine.store import ClipRow, SpeakerRow, Store, blocks, clips, trials
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,12 @@ def rebuild(
                     f"the model of {store.path} was changed elsewhere meanwhile: this changed nothing"
                 )
             if same_voiceprints and _carry_over(store, None if model.model.shares_cohorts(before) else model):
-                store.set_model(model.model, shipped)
-                return
+                return _adopt(store, model, shipped)
             same_voiceprints, speakers = False, store.speakers()
             waiting = [speaker for speaker in speakers if (speaker.id, speaker.revision) not in made]
             if not waiting:
                 _write(store, [(speaker, made[speaker.id, speaker.revision]) for speaker in speakers])
-                store.set_model(model.model, shipped)
-                return
+                return _adopt(store, model, shipped)
         _refuse(
             [speaker for speaker in waiting if not speaker.speech_kept],
             "the store has not kept the speech of",
@@ -58,6 +57,12 @@ def rebuild(
             lambda one: _remake(store, model, one, detect), waiting, "Rebuilding", progress, model.mapper
         )
         made |= {(speaker.id, speaker.revision): one for speaker, one in zip(waiting, remade, strict=True)}
+
+
+def _adopt(store: Store, model: SpeakerModel, shipped: bool) -> None:
+    with store.transaction(write=True) as db:
+        store.set_model(model.model, shipped)
+        trials.replace(db, all_trials(store, model))
 
 
 def _carry_over(store: Store, model: SpeakerModel | None) -> bool:

@@ -1,18 +1,20 @@
 """The recordings of an enrolment: their speech, and which of them add anything."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import IO, cast
 
 from spkengine.arrays import Samples
-from spkengine.audio import AudioInput, blocks, describe
+from spkengine.audio import AudioInput, MonoStream, blocks, describe
 from spkengine.engine import inspection
 from spkengine.errors import ArgumentError, NoSpeechError
 from spkengine.frontend.features import Extractor
 from spkengine.frontend.segments import ENROLL_SECONDS, LEAST_SECONDS, Segment, bounded, spread
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recording:
     """One recording. `speech_seconds` counts all of it, and `segments` may be only a part."""
 
@@ -21,6 +23,9 @@ class Recording:
     speech_seconds: float
     segments: list[Segment]
     warnings: list[str]
+    unlike_channels: list[int]
+    """Those that were mixed, but may each have their own voice. Empty if it cannot be read `again`."""
+    again: Callable[[], AudioInput]
 
     @property
     def file(self) -> str | None:
@@ -55,9 +60,16 @@ def read_all(extractor: Extractor, audio: Iterable[AudioInput], channel: int | N
 
 def _read(extractor: Extractor, audio: AudioInput, channel: int | None) -> Recording:
     digest, seconds, source = hashlib.sha256(), 0.0, describe(audio)
+    stream, file = MonoStream(channel), cast(IO[bytes], audio) if hasattr(audio, "read") else None
+    start = file.tell() if file and getattr(file, "seekable", bool)() else None
+
+    def again() -> AudioInput:
+        if file:
+            file.seek(start or 0)
+        return audio
 
     def digested() -> Iterator[Samples]:
-        for block in blocks(audio, channel=channel):
+        for block in blocks(audio, stream=stream):
             digest.update(block.data)
             yield block
 
@@ -68,9 +80,9 @@ def _read(extractor: Extractor, audio: AudioInput, channel: int | None) -> Recor
             yield segment
 
     segments = bounded(counted())
-    return Recording(
-        source, digest.digest(), round(seconds, 2), segments, list(inspection.warnings(source, segments))
-    )
+    once = start is None if file else isinstance(audio, str | os.PathLike) and not os.path.isfile(audio)  # noqa: PTH113
+    warnings, channels = list(inspection.warnings(source, segments)), [] if once else stream.unlike_channels()
+    return Recording(source, digest.digest(), round(seconds, 2), segments, warnings, channels, again)
 
 
 def sort_out(heard: Sequence[Recording], known: set[bytes]) -> tuple[list[Recording], list[str]]:

@@ -3,12 +3,14 @@
 import logging
 
 from spkengine.config import BUILT_IN_BACKEND, Config
+from spkengine.engine.cache import Cache
+from spkengine.engine.impostors import all_trials
 from spkengine.engine.rebuild import rebuild
 from spkengine.errors import SpkEngineError
 from spkengine.model.choose import choose_model, speaker_model
 from spkengine.model.recipe import Recipe
 from spkengine.plugin.registry import Registry
-from spkengine.store import Store
+from spkengine.store import Store, trials
 from spkengine.store.schema import JUST_MIGRATED
 
 _OUTDATED = "gmm-ubm"
@@ -26,15 +28,14 @@ def keeping_detection(recipe: Recipe, backend: str) -> Config:
     return Config(backend=backend, vad=recipe.vad.choice, gate=recipe.gate, denoise=recipe.denoise)
 
 
-def finish_migration(store: Store, config: Config, registry: Registry) -> bool:
-    """Whether it has moved the store. If that is cut short, the next opening does it again."""
+def finish_migration(store: Store, config: Config, registry: Registry, cache: Cache) -> None:
+    """Move the store if that is due, and make its impostor trials. If that is cut short, the next opening does it again."""
     with store.transaction():
         if store.setting(JUST_MIGRATED) is None:
-            return False
+            return
         began, recipe = store.state().model_revision, store.recipe()
         movable = is_outdated(recipe) and store.model_is_shipped() and not config.chooses_backend
         people = store.speakers() if movable else []
-    moved = False
     try:
         if movable and len(people) <= _MOST_PEOPLE and all(person.speech_kept for person in people):
             model = choose_model(keeping_detection(recipe, BUILT_IN_BACKEND), registry)
@@ -42,24 +43,15 @@ def finish_migration(store: Store, config: Config, registry: Registry) -> bool:
                 rebuild(
                     store, speaker_model(model, registry, store.noise()), began, shipped=True, progress=None
                 )
-                moved = True
                 _log.warning(
                     "Moved %s from %s to %s, which lets far fewer strangers in. "
                     "To go back: spkengine rebuild --backend %s",
                     *(store.path, _OUTDATED, BUILT_IN_BACKEND, _OUTDATED),
                 )
-        store.set_setting(JUST_MIGRATED, None)
+        with store.change() as db:
+            if not trials.correction(db):
+                trials.replace(db, all_trials(store, cache.model()))
+            store.set_setting(JUST_MIGRATED, None)
     except SpkEngineError as error:  # The store still answers as it did.
-        if is_outdated(store.recipe()):
+        if movable and is_outdated(store.recipe()):
             _log.warning("%s stays on %s for now: %s", store.path, _OUTDATED, error)
-    return moved
-
-
-def advice(store: Store) -> list[str]:
-    if not is_outdated(store.recipe()):
-        return []
-    command = "spkengine rebuild" + " --shipped" * (not store.model_is_shipped())
-    return [
-        f"This store uses {_OUTDATED}, which makes more errors in rooms, in noise and on calls than today's default. "
-        f"`{command}` moves it, if everyone's speech was kept."
-    ]

@@ -7,21 +7,28 @@ import numpy as np
 
 from spkengine import kernels
 from spkengine.arrays import SAMPLE_RATE, TICKS_PER_SECOND, Frames, Mask, Samples, Ticks
-from spkengine.audio import AudioInput, blocks
+from spkengine.audio import AudioInput, blocks, quality
 from spkengine.frontend.segments import PROBE_SECONDS, Segment, bounded, cut, mean_over
 from spkengine.jobs import checkpoint
 from spkengine.plugin import checked
 from spkengine.plugin.contracts import Feature, Framing, Vad
+from spkengine.plugin.masks import widen
 from spkengine.plugin.noise import background
+
+_NEAR_TICKS, _SUSTAINED_TICKS, _BACKGROUND_DB = 40, 160, 20
+_SILENT_POWER = 1e-10  # Against a peak of 1.
 
 
 @dataclass(frozen=True)
 class Features:
-    """The frames of some of one person's speech, with its net seconds and its level over the noise."""
+    """The frames of some of one person's speech, with its net seconds and how it was recorded."""
 
     utterances: Sequence[Frames]
     seconds: float
     snr_db: float
+    narrowband: float
+    times: Sequence[Ticks]
+    """The tick of each frame of each utterance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +43,13 @@ class Extractor:
     noise_colour: Samples | None
 
     def segments(self, blocks: Iterable[Samples]) -> Iterator[Segment]:
-        """The parts of a recording in which somebody speaks."""
+        """The parts of a recording in which somebody speaks, other than far behind the one who is meant."""
+        start = 0
         for samples in cut(blocks):
             speech = checked.detect(self.gate, samples)
             if speech.any():
-                yield Segment.around(samples, speech)
+                yield Segment.around(samples, _foreground(samples, speech), start)
+            start += len(speech)
 
     def read(self, audio: AudioInput, channel: int | None = None) -> list[Segment]:
         """The speech in `audio` that it is to be judged by."""
@@ -48,16 +57,17 @@ class Extractor:
 
     def features(self, segments: Sequence[Segment]) -> Features:
         """An utterance for each segment that has any frames of speech."""
-        utterances, seconds = [], 0.0
+        utterances, times, seconds = [], [], 0.0
         for segment in segments:
             checkpoint()
             mask = self.refine(segment.samples, segment.speech)
             frames = self.frames(segment.samples)
-            frames = frames.compress(mask.take(self.ticks(len(frames)), mode="clip"), axis=0)
-            if len(frames):
-                utterances.append(frames)
+            ticks = self.ticks(len(frames)).clip(max=len(mask) - 1)
+            if (kept := _sounding(segment.samples, mask)[ticks]).any():
+                utterances.append(frames.compress(kept, axis=0))
+                times.append(ticks[kept] if segment.times is None else segment.times[ticks[kept]])
                 seconds += int(np.count_nonzero(mask)) / TICKS_PER_SECOND
-        return Features(utterances, round(seconds, 2), mean_over(segments, lambda segment: segment.snr_db))
+        return Features(utterances, round(seconds, 2), *_recording(segments), times)
 
     def refine(self, samples: Samples, gated: Mask) -> Mask:
         return gated & checked.detect(self.vad, samples) if self.vad else gated
@@ -83,8 +93,8 @@ class Track:
 
     def __init__(self, segments: Sequence[Segment], extractor: Extractor) -> None:
         self.segments = segments
-        self.snr_db = mean_over(segments, lambda segment: segment.snr_db)
-        self._masks = [extractor.refine(segment.samples, segment.speech) for segment in segments]
+        self.snr_db, self.narrowband = _recording(segments)
+        self._masks = [_sounding(one.samples, extractor.refine(one.samples, one.speech)) for one in segments]
         self._frames: dict[object, tuple[Frames, Ticks]] = {}
 
     def frames(
@@ -102,3 +112,24 @@ class Track:
             joined = np.concatenate(frames or [np.zeros((0, 0), np.float32)])
             self._frames[describe] = joined, np.concatenate(ticks)
         return self._frames[describe]
+
+
+def _recording(segments: Sequence[Segment]) -> tuple[float, float]:
+    """The level of the speech over the noise, and the share of it that is narrowband."""
+    return mean_over(segments, lambda one: one.snr_db), mean_over(segments, lambda one: one.narrowband)
+
+
+def _sounding(samples: Samples, speech: Mask) -> Mask:
+    """`speech` less digital silence and the frames that reach into it, which are the same for everybody."""
+    silent = quality.tick_variance(samples)[: len(speech)] < _SILENT_POWER
+    return speech & ~widen(silent, 1, 1) if silent.any() else speech
+
+
+def _foreground(samples: Samples, speech: Mask) -> Mask:
+    """`speech` less what stays far below the loudest voice, as a television does. A cough is too short to be that."""
+    levels = widen(quality.tick_power(samples)[: len(speech)] * speech, _NEAR_TICKS, _NEAR_TICKS)
+    if len(spoken := levels[speech]) < 2 * _SUSTAINED_TICKS:
+        return speech
+    loudest = float(np.partition(spoken, -_SUSTAINED_TICKS)[-_SUSTAINED_TICKS])
+    near: Mask = speech & (levels >= loudest / 10 ** (_BACKGROUND_DB / 10))
+    return near

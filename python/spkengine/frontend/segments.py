@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from spkengine import kernels
-from spkengine.arrays import SAMPLE_RATE, TICK, TICKS_PER_SECOND, Mask, Samples
+from spkengine.arrays import SAMPLE_RATE, TICK, TICKS_PER_SECOND, Mask, Samples, Ticks
 from spkengine.audio import quality
 from spkengine.jobs import checkpoint
 from spkengine.plugin.masks import widen
@@ -32,18 +32,20 @@ class Segment:
 
     samples: Samples
     speech: Mask
+    times: Ticks | None = None
+    """Where each tick lies in its recording, if that is known."""
 
     @classmethod
-    def around(cls, samples: Samples, speech: Mask) -> Self:
-        """Keep what lies within half a second of speech, of which there must be some."""
+    def around(cls, samples: Samples, speech: Mask, start: int = 0) -> Self:
+        """Keep what lies within half a second of speech, of which there must be some. It begins at the tick `start`."""
         near = widen(speech, _MARGIN_TICKS, _MARGIN_TICKS)
         if not near.all():
             samples, speech = samples[: len(near) * TICK].reshape(-1, TICK)[near].ravel(), speech[near]
-        return cls.whole(samples, speech)
+        return cls.whole(samples, speech, start + np.flatnonzero(near))
 
     @classmethod
-    def whole(cls, samples: Samples, speech: Mask) -> Self:
-        return cls(samples / np.float32(max(kernels.peak_and_mean(samples)[0], 1e-30)), speech)
+    def whole(cls, samples: Samples, speech: Mask, times: Ticks | None = None) -> Self:
+        return cls(samples / np.float32(max(kernels.peak_and_mean(samples)[0], 1e-30)), speech, times)
 
     @property
     def seconds(self) -> float:

@@ -12,7 +12,7 @@ from spkengine.model.file import MAIN, Model, Subsystem
 from spkengine.model.recipe import Recipe
 from spkengine.model.speaker_model import Scorer, SpeakerModel
 from spkengine.model.two_bands import BANDS, TwoBands
-from spkengine.plugin import checked
+from spkengine.plugin import EmbeddingBackend, checked
 from spkengine.plugin.contracts import Backend
 from spkengine.plugin.registry import Registry
 
@@ -99,7 +99,6 @@ def choose_model(
         return _best(recipe, [model]) or model
     recipe = choose_recipe(config, registry, base)
     backend = recipe.create_backend(registry)
-    checked.fetch(backend)
 
     def models() -> Iterator[Model]:
         yield from preferred
@@ -131,7 +130,14 @@ def choose_successor(
 
 def blank_model(recipe: Recipe, registry: Registry) -> Model:
     """One that has learnt nothing yet."""
-    names = BANDS if recipe.create_backend(registry).two_bands else [MAIN]
+    backend = recipe.create_backend(registry)
+    if isinstance(backend, EmbeddingBackend):
+        own = Recipe.resolve(recipe.backend.choice, backend.front_end, registry)
+        if recipe.frame_differences(own):
+            raise ConfigError(
+                f"{backend.name!r} has its own features and framing: name a backend such as gmm or gmm-ubm"
+            )
+    names = BANDS if backend.two_bands else [MAIN]
     return Model(recipe, dict.fromkeys(names, Subsystem()))
 
 

@@ -16,6 +16,7 @@ from spkengine.errors import ModelError
 from spkengine.files import Output
 from spkengine.model.recipe import Recipe
 from spkengine.scoring.calibration import Calibration
+from spkengine.scoring.cohort import UsualLikeness
 from spkengine.stack import Stack
 
 FORMAT = 2
@@ -34,6 +35,7 @@ class Subsystem:
     shared: Arrays = field(default_factory=dict)
     cohort: Stack = field(default_factory=lambda: Stack.of([]))
     calibration: Calibration | None = None
+    usual: UsualLikeness | None = None
 
 
 class Alternative(Options):
@@ -78,7 +80,10 @@ class Model:
         header = {
             "format": FORMAT,
             "recipe": self.recipe,
-            "subsystems": {name: {"calibration": one.calibration} for name, one in self.subsystems.items()},
+            "subsystems": {
+                name: {"calibration": one.calibration, "usual": one.usual}
+                for name, one in self.subsystems.items()
+            },
             "card": self.card,
             "alternatives": self.alternatives,
         }
@@ -97,9 +102,10 @@ class Model:
                 raise ModelError(f"{name} has model format {header['format']}: it needs a newer spkengine")
             if tensors.pop(_CHECKSUM).tolist() != [_checksum(tensors)]:
                 raise ValueError("its checksum is wrong")
-            listed = header["bands" if header["format"] == 1 else "subsystems"]
+            if header["format"] == 1:
+                _from_format_1(header)
             subsystems = {
-                key: _read_subsystem(tensors, key, one["calibration"]) for key, one in listed.items()
+                key: _read_subsystem(tensors, key, one) for key, one in header["subsystems"].items()
             }
             alternatives = [Alternative.model_validate(one) for one in header.get("alternatives", ())]
             return cls(
@@ -135,10 +141,25 @@ def _equal(ours: Arrays, theirs: Arrays) -> bool:
     return ours.keys() == theirs.keys() and all(np.array_equal(ours[key], theirs[key]) for key in ours)
 
 
-def _read_subsystem(tensors: Arrays, name: str, calibration: object) -> Subsystem:
+def _read_subsystem(tensors: Arrays, name: str, header: dict[str, Any]) -> Subsystem:
     shared, cohort, shapes = (
         {key.removeprefix(prefix): array for key, array in tensors.items() if key.startswith(prefix)}
         for prefix in (f"{name}/{group}/" for group in _GROUPS)
     )
-    fitted = None if calibration is None else Calibration.model_validate(calibration)
-    return Subsystem(shared, Stack.unflatten(cohort, shapes), fitted)
+    calibration, usual = header["calibration"], header.get("usual")
+    return Subsystem(
+        shared,
+        Stack.unflatten(cohort, shapes),
+        calibration and Calibration.model_validate(calibration),
+        usual and UsualLikeness.model_validate(usual),
+    )
+
+
+def _from_format_1(header: dict[str, Any]) -> None:
+    header["subsystems"] = header.pop("bands")
+    fitted = [one["calibration"] for one in header["subsystems"].values()]
+    fitted += [one for other in header.get("alternatives", ()) for one in other["calibrations"].values()]
+    for calibration in filter(None, fitted):
+        del calibration["mismatch_score"]
+        for line in ("start", "log_spread"):
+            calibration[line].append(0)  # Telephones were no term.

@@ -13,11 +13,11 @@ from spkengine.errors import ModelError
 from spkengine.frontend.features import Extractor, Features, Track
 from spkengine.frontend.segments import Segment
 from spkengine.jobs import Mapper
-from spkengine.model.file import MAIN, Model
+from spkengine.model.file import MAIN, Model, Subsystem
 from spkengine.plugin import Backend, Plugin, checked
 from spkengine.plugin.registry import Registry
 from spkengine.scoring.calibration import Calibration
-from spkengine.scoring.cohort import SECONDS, SNR_DB, Side, normalize, side_information
+from spkengine.scoring.cohort import SECONDS, Side, against_cohort, normalize, side_information
 from spkengine.scoring.gallery import Probe
 from spkengine.stack import Stack
 
@@ -80,6 +80,10 @@ class SpeakerModel(ABC):
         """One clip. It can be scored if it has `LEAST_SECONDS` of speech."""
 
     @abstractmethod
+    def as_probe(self, voiceprint: Arrays) -> Probe | None:
+        """A voiceprint in a clip's place, if the backend's can stand there."""
+
+    @abstractmethod
     def windows(self, track: Track, spans: Spans) -> Probe:
         """Overlapping `spans` of ticks, in order of start and each with speech. A frame's work is done once."""
 
@@ -111,20 +115,24 @@ class Scorer(SpeakerModel):
     def scorers(self) -> Mapping[str, "Scorer"]:
         return {self.subsystem: self}
 
+    @property
+    def learnt(self) -> Subsystem:
+        return self.model.subsystems[self.subsystem]
+
     @cached_property
     def calibration(self) -> Calibration | None:
-        return self.model.subsystems[self.subsystem].calibration
+        return self.learnt.calibration
 
     @cached_property
     def backend(self) -> Backend:
         backend = self.recipe.create_backend(self.registry)
         checked.fetch(backend)
-        checked.call(backend, backend.load, self.model.subsystems[self.subsystem].shared)
+        checked.call(backend, backend.load, self.learnt.shared)
         return backend
 
     @cached_property
     def _cohort(self) -> tuple[Any, int]:
-        cohort = self.model.subsystems[self.subsystem].cohort
+        cohort = self.learnt.cohort
         return checked.call(self.backend, self.backend.pack, cohort) if cohort else None, len(cohort)
 
     def accepts(self, segments: Sequence[Segment]) -> bool:
@@ -135,27 +143,30 @@ class Scorer(SpeakerModel):
         features = self.extractor.features(segments)
         if not features.utterances:
             return None
-        return self._completed(
-            checked.enroll(self.backend, features.utterances), features.seconds, features.snr_db
-        )
+        side = side_information([features.seconds], features.snr_db, features.narrowband)[0]
+        return self.renormalize(Stack.of([checked.enroll(self.backend, features.utterances) | {SIDE: side}]))[
+            0
+        ]
 
     def merge(self, voiceprints: Sequence[Arrays]) -> Arrays | None:
-        if len(voiceprints) == 1:
-            return self.renormalize(Stack.of(voiceprints))[0]
-        arrays, side = split(Stack.of(voiceprints))
-        seconds = side[:, SECONDS].tolist()
-        merged = checked.merge(self.backend, list(arrays), seconds)
-        snr_db = float(np.average(side[:, SNR_DB], weights=seconds))
-        return None if merged is None else self._completed(merged, sum(seconds), snr_db)
-
-    def _completed(self, arrays: Arrays, seconds: float, snr_db: float) -> Arrays:
-        return self.renormalize(Stack.of([arrays | {SIDE: side_information([seconds], snr_db)[0]}]))[0]
+        arrays, sides = split(Stack.of(voiceprints))
+        seconds = sides[:, SECONDS]
+        merged = (
+            arrays[0] if len(arrays) == 1 else checked.merge(self.backend, list(arrays), seconds.tolist())
+        )
+        side = np.average(sides, axis=0, weights=seconds)
+        side[SECONDS] = seconds.sum()
+        return None if merged is None else self.renormalize(Stack.of([merged | {SIDE: side}]))[0]
 
     def renormalize(self, voiceprints: Stack) -> Stack:
         arrays, side = split(voiceprints)
-        as_probes = checked.call(self.backend, self.backend.prepare_voiceprints, arrays)
-        side = side_information(side[:, SECONDS], side[:, SNR_DB], self.cohort_scores(as_probes, len(side)))
-        return Stack({**arrays.columns, SIDE: side}, len(side))
+        scores = self.cohort_scores(
+            checked.call(self.backend, self.backend.prepare_voiceprints, arrays), len(side)
+        )
+        return Stack(
+            {**arrays.columns, SIDE: against_cohort(side, scores, self.learnt.usual, enrolled=True)},
+            len(side),
+        )
 
     def cohort_scores(self, prepared: Any, rows: int) -> Scores | None:
         """The backend's own scores (rows, cohort), if there is a cohort and anything was prepared."""
@@ -178,20 +189,24 @@ class Scorer(SpeakerModel):
             frames = [np.concatenate(clip.utterances) for clip in clips]
             return checked.call(self.backend, self.backend.prepare, frames)
 
-        return Probes(self, prepare, [clip.seconds for clip in clips], [clip.snr_db for clip in clips])
+        recordings = zip(*((clip.seconds, clip.snr_db, clip.narrowband) for clip in clips), strict=True)
+        return Probes(self, prepare, side_information(*recordings))
+
+    def as_probe(self, voiceprint: Arrays) -> "Probes | None":
+        arrays, side = split(Stack.of([voiceprint]))
+        prepared = checked.call(self.backend, self.backend.prepare_voiceprints, arrays)
+        return None if prepared is None else Probes(self, lambda: prepared, side)
 
     def windows(self, track: Track, spans: Spans) -> "Probes":
         frames, ticks = track.frames(self.extractor.frames, self.extractor.ticks)
         spans = np.searchsorted(ticks, spans)
         frames, spans = frames[spans[0, 0] : spans[:, 1].max()], spans - spans[0, 0]
-        seconds = (np.diff(spans)[:, 0] * self.extractor.framing.shift_ms / 1_000).tolist()
-        backend, levels = self.backend, [track.snr_db] * len(spans)
+        seconds = np.diff(spans)[:, 0] * self.extractor.framing.shift_ms / 1_000
+        backend, side = self.backend, side_information(seconds, track.snr_db, track.narrowband)
         if not backend.frame_mean:
-            return Probes(
-                self, lambda: checked.call(backend, backend.prepare_windows, frames, spans), seconds, levels
-            )
+            return Probes(self, lambda: checked.call(backend, backend.prepare_windows, frames, spans), side)
         parts = np.split(frames, np.unique(spans)[1:-1])
-        return Probes(self, lambda: checked.call(backend, backend.prepare, parts), seconds, levels, spans)
+        return Probes(self, lambda: checked.call(backend, backend.prepare, parts), side, spans)
 
 
 def split(voiceprints: Stack) -> tuple[Stack, Side]:
@@ -209,13 +224,12 @@ class Probes:
 
     model: Scorer
     prepare: Callable[[], Any]
-    lengths: Sequence[float]
-    snr_db: Sequence[float]
+    recording: Side
     spans: Spans | None = None
 
     @property
     def seconds(self) -> float:
-        return min(self.lengths)
+        return round(float(self.recording[:, SECONDS].min()), 2)
 
     @cached_property
     def prepared(self) -> Any:
@@ -224,7 +238,8 @@ class Probes:
     @cached_property
     def side(self) -> Side:
         cohort = self.model.cohort_scores(self.prepared, self._rows)
-        return side_information(self.lengths, self.snr_db, None if cohort is None else self._averaged(cohort))
+        scores = None if cohort is None else self._averaged(cohort)
+        return against_cohort(self.recording, scores, self.model.learnt.usual, enrolled=False)
 
     def normalized(self, packs: Sequence[Pack]) -> tuple[Scores, Side]:
         """Scores relative to the cohort, and the side information of the people in `packs`."""
@@ -233,7 +248,9 @@ class Probes:
             checked.score(backend, self.prepared, packed, (self._rows, len(side))) for packed, side in packs
         ]
         speakers = np.concatenate([pack.side for pack in packs])
-        return normalize(self._averaged(np.concatenate(raw, axis=1)), self.side, speakers), speakers
+        return normalize(
+            self._averaged(np.concatenate(raw, axis=1)), self.side, speakers, self.model.learnt.usual
+        ), speakers
 
     def score(self, packs: Sequence[Pack]) -> Scores:
         (scores, speakers), calibration = self.normalized(packs), self.model.calibration
@@ -241,7 +258,7 @@ class Probes:
 
     @property
     def _rows(self) -> int:
-        return len(self.lengths) if self.spans is None else len(np.unique(self.spans)) - 1
+        return len(self.recording) if self.spans is None else len(np.unique(self.spans)) - 1
 
     def _averaged(self, scores: Scores) -> Scores:
         if self.spans is None:

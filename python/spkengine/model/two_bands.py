@@ -8,7 +8,7 @@ A voiceprint has its arrays under `narrow/` and, unless the speech was narrowban
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,15 +76,22 @@ class TwoBands(SpeakerModel):
         return _Packs(self, voiceprints)
 
     def probe(self, segments: Sequence[Segment]) -> "_Probe":
-        return _Probe(self, self._band_of(segments), lambda scorer: scorer.probe(segments))
+        return _Probe(self, self._band(is_narrowband(segments)), lambda scorer: scorer.probe(segments))
+
+    def as_probe(self, voiceprint: Arrays) -> "_Probe | None":
+        stacks = {band: _in_band(Stack.of([voiceprint]), band)[1] for band in BANDS}
+        band = self._band(narrowband=not stacks[WIDE])
+        if not self.scorers[band].as_probe(stacks[band][0]):
+            return None
+        return _Probe(self, band, lambda scorer: cast(Probes, scorer.as_probe(stacks[scorer.subsystem][0])))
 
     def windows(self, track: Track, spans: Spans) -> "_Probe":
-        return _Probe(self, self._band_of(track.segments), lambda scorer: scorer.windows(track, spans))
+        return _Probe(self, self._band(track.narrowband > 0.5), lambda scorer: scorer.windows(track, spans))
 
-    def _band_of(self, segments: Sequence[Segment]) -> str:
+    def _band(self, narrowband: bool) -> str:
         # Speakers who were all recorded by telephone calibrate only the narrow band.
         unfit = self.calibration and not self.scorers[WIDE].calibration
-        return NARROW if unfit or is_narrowband(segments) else WIDE
+        return NARROW if unfit or narrowband else WIDE
 
 
 def _joined(bands: Mapping[str, Arrays | None]) -> Arrays | None:

@@ -6,7 +6,7 @@ from spkengine.errors import ModelError
 from spkengine.jobs import parallel
 from spkengine.plugin.batches import map_batches
 from spkengine.plugin.contracts import Backend, Feature, Framing, Plugin, TrainingSet, TrainingSpeaker, Vad
-from spkengine.plugin.embeddings import EmbeddingBackend
+from spkengine.plugin.embeddings import EmbeddingBackend, Survey
 from spkengine.plugin.hooks import hookimpl
 from spkengine.plugin.vectors import VectorBackend, Vectors, unit
 
@@ -28,6 +28,7 @@ __all__ = [
     "Samples",
     "Scores",
     "Spans",
+    "Survey",
     "TrainingSet",
     "TrainingSpeaker",
     "Vad",

@@ -1,45 +1,80 @@
 """Most of a backend, for any model that turns a waveform into a vector."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spkengine.arrays import TICK, Frames, Samples
+from spkengine import kernels
+from spkengine.arrays import TICK, Frames, Samples, Spans
 from spkengine.config import Choice, FrontEnd
-from spkengine.errors import ConfigError
 from spkengine.jobs import parallel
 from spkengine.plugin.vectors import VectorBackend, Vectors, unit
 
-_LONGEST_TICKS, _SHORTEST_TICKS = 1_200, 50
+_LONGEST, _SHORTEST = 1_200, 50  # In frames.
 
 
-class EmbeddingBackend(VectorBackend, ABC):
-    """Write `embed_samples`. One instance serves all audio, telephone speech included."""
+@dataclass(frozen=True)
+class Survey:
+    """What the built-in backend makes of some speech, for telling whether it is all one person's.
+
+    `vectors` are of the `spans` of frames, and `overlap` has the log odds of two voices at once in each few seconds.
+    """
+
+    WINDOW: ClassVar = 100
+    HOP: ClassVar = 25
+
+    spans: Spans
+    vectors: Vectors
+    overlap: Vectors
+
+
+class EmbeddingBackend(VectorBackend):
+    """Write `embed_samples`. One instance serves all audio, telephone speech included.
+
+    `spkengine train` learns in which directions whole rooms, lines and kinds of voice differ, and those are shrunk.
+    """
 
     front_end = FrontEnd(features=(Choice.of("waveform"),), frame_ms=10, shift_ms=10)
     two_bands = False
     additive = True
 
-    @abstractmethod
     def embed_samples(self, samples: Samples) -> ArrayLike:
         """Describe 0.5 to 12 s of one person's speech, at 16 kHz and without its pauses, as (dimensions,)."""
+        raise NotImplementedError("an EmbeddingBackend needs embed_samples")
+
+    def embed_frames(self, frames: Frames) -> ArrayLike:
+        """The same for up to 1,200 frames. Write it instead if `front_end` has other features."""
+        return self.embed_samples(self.samples(frames))
 
     def embed(self, utterances: Sequence[Frames]) -> Vectors:
-        parts = [part for one in utterances for part in np.array_split(one, -(-len(one) // _LONGEST_TICKS))]
-        vectors = [
-            np.ravel(vector) for vector in parallel(self.embed_samples, list(map(self.samples, parts)))
-        ]
-        return unit(np.average(unit(np.array(vectors)), axis=0, weights=list(map(len, parts))))
+        parts = [part for frames in utterances for part in parts_of(frames)]
+        vectors = unit(
+            np.array([np.ravel(vector) for vector in parallel(self.embed_frames, parts)], np.float32)
+        )
+        return self.compensated(unit(np.average(vectors, axis=0, weights=list(map(len, parts)))))
 
     def prepare(self, probes: Sequence[Frames]) -> Vectors:
         return np.array(list(parallel(self.embed, [[frames] for frames in probes])))
 
     def samples(self, frames: Frames) -> Samples:
         """The audio that `frames` of the feature `waveform` are, repeated if it is very short."""
-        if frames.shape[1] != TICK:
-            raise ConfigError(
-                f"{self.name!r} takes no features or framing: name a backend that does, such as gmm"
-            )
-        return frames.ravel() if len(frames) >= _SHORTEST_TICKS else np.resize(frames, _SHORTEST_TICKS * TICK)
+        return frames.ravel() if len(frames) >= _SHORTEST else np.resize(frames, _SHORTEST * TICK)
+
+    def compensated(self, vectors: Vectors) -> Vectors:
+        """Unit vectors (..., dimensions) of the model's own, as voiceprints hold them."""
+        if not self._compensation:
+            return vectors
+        return unit(self._compensation(np.atleast_2d(vectors - self.shared["centre"])).reshape(vectors.shape))
+
+    @cached_property
+    def _compensation(self) -> kernels.Dense | None:
+        return kernels.Dense(self.shared["compensation"]) if "compensation" in self.shared else None
+
+
+def parts_of(frames: Frames) -> list[Frames]:
+    """Those that go through a model at once."""
+    return np.array_split(frames, -(-len(frames) // _LONGEST))

@@ -28,10 +28,12 @@ class VectorBackend(Backend, ABC):
         """Describe one person's speech as (dimensions,)."""
 
     def enroll(self, utterances: Sequence[Frames]) -> Arrays:
-        return self._voiceprint(self.embed(utterances))
+        return voiceprints_of(np.asarray(self.embed(utterances))[None])[0]
 
     def merge(self, voiceprints: Sequence[Arrays], seconds: Sequence[float]) -> Arrays:
-        return self._voiceprint(np.average(self.prepare_voiceprints(voiceprints), axis=0, weights=seconds))
+        return voiceprints_of(
+            np.average(self.prepare_voiceprints(voiceprints), axis=0, weights=seconds)[None]
+        )[0]
 
     def pack(self, voiceprints: Sequence[Arrays]) -> kernels.VectorGallery:
         return kernels.VectorGallery(*_stack(voiceprints))
@@ -46,10 +48,11 @@ class VectorBackend(Backend, ABC):
     def score(self, probes: Vectors, gallery: kernels.VectorGallery) -> Scores:
         return gallery.score(probes)
 
-    @staticmethod
-    def _voiceprint(vector: NDArray[np.floating]) -> Arrays:
-        vectors, scales = kernels.quantize(unit(vector)[None])
-        return {"vector": vectors[0], "scale": scales}
+
+def voiceprints_of(vectors: NDArray[np.floating]) -> Stack:
+    """How a `VectorBackend` stores `vectors` (people, dimensions)."""
+    rounded, scales = kernels.quantize(unit(vectors))
+    return Stack({"vector": rounded, "scale": scales[:, None]}, len(scales))
 
 
 def _stack(voiceprints: Sequence[Arrays]) -> tuple[NDArray[np.int8], Vectors]:

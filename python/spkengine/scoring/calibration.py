@@ -15,7 +15,8 @@ from pydantic import Field
 
 from spkengine.arrays import Scores
 from spkengine.config import Options
-from spkengine.scoring.cohort import SECONDS, SNR_DB, Side
+from spkengine.scoring.cohort import NARROWBAND, SECONDS, SNR_DB, Side
+from spkengine.scoring.correction import Correction
 
 TAIL_RATE = 0.1
 """The fitted tail begins at the score that this share of strangers reach."""
@@ -23,7 +24,7 @@ TAIL_RATE = 0.1
 _HALF_KNOWN_SECONDS = 8
 _QUIET_DB, _LOUD_DB = 20, 8  # Above the first, a short clip's measured noise says more of its pauses.
 
-Coefficients = tuple[float, float, float, float, float, float]
+Coefficients = tuple[float, float, float, float, float, float, float]
 """A weight for each of `terms`."""
 
 
@@ -48,11 +49,12 @@ def terms(probes: Side, speakers: Side) -> list[NDArray[np.float32]]:
     """What moves strangers' scores, each in a shape that broadcasts with both sides.
 
     More speech on both sides shows a true likeness more plainly. Noise on both sides makes a false
-    one, and noise on one side hides any.
+    one, and noise on one side hides any. Telephones on both sides make a false one too.
     """
     (heard, noise), (enrolled, enrolled_noise) = _condition(probes), _condition(speakers)
     shared, unequal = np.minimum(noise, enrolled_noise), np.abs(noise - enrolled_noise)
-    return [np.ones_like(heard), heard, enrolled, heard * enrolled, shared, unequal]
+    called = np.minimum(probes[..., NARROWBAND], speakers[..., NARROWBAND])
+    return [np.ones_like(heard), heard, enrolled, heard * enrolled, shared, unequal, called]
 
 
 class Calibration(Options):
@@ -69,15 +71,15 @@ class Calibration(Options):
     """Taken off every score, for what so few calibration speakers leave unknown."""
     lowest_rate: float
     """The lowest false-accept rate per candidate that the calibration speech supports."""
-    mismatch_score: float
-    """Below this, a clip is clearly not the enrolled person's."""
+    correction: Correction = Correction()
+    """What `calibrate` found on the user's own speakers."""
 
     def apply(self, scores: Scores, probes: Side, speakers: Side) -> Scores:
         """Map `scores` (probes, speakers). The map rises strictly for each pair."""
         # Both lines at once, since on one probe it is the number of steps that takes the time.
         lines = np.array([self.start, self.log_spread], np.float32).T[:, :, None, None]
         start, log_spread = reduce(add, map(mul, lines, terms(probes[:, None], speakers)))
-        return self.straighten((scores - start) * np.exp(-log_spread))
+        return self.correction.apply(self.straighten((scores - start) * np.exp(-log_spread)))
 
     def straighten(self, excess: Scores) -> Scores:
         """From spreads above the tail's start to the scale."""

@@ -5,31 +5,66 @@ from numpy.typing import ArrayLike, NDArray
 
 from spkengine import kernels
 from spkengine.arrays import Scores
+from spkengine.config import Options
 
 Side = NDArray[np.float32]
-"""(..., 4): what the host knows of one side of a trial besides the voice, in the columns below."""
+"""(..., 5): what the host knows of one side of a trial besides the voice, in the columns below."""
 
-SECONDS, SNR_DB, COHORT_MEAN, COHORT_SPREAD = range(4)
-"""Net speech, its level over the noise, and its scores against the nearest of the cohort.
+SECONDS, SNR_DB, COHORT_MEAN, COHORT_SPREAD, NARROWBAND = range(5)
+"""Net speech, its level over the noise, what its scores are measured from and in, and its share of telephone speech.
 
 The spread is 0 where that side is not normalised.
 """
 
-_NEAREST = 100
+_NEAREST, _NEAREST_TO_USUAL = 100, 30
+_CROWDED_WEIGHT, _UNLIKE_WEIGHT = 0.7, 6
 
 
-def side_information(seconds: ArrayLike, snr_db: ArrayLike, cohort_scores: Scores | None = None) -> Side:
-    """(rows, 4), from `seconds` (rows,) and `cohort_scores` (rows, cohort)."""
-    side = np.zeros((np.size(seconds), 4), np.float32)
-    side[:, SECONDS], side[:, SNR_DB] = seconds, snr_db
-    if cohort_scores is not None:
-        mean, spread = kernels.top_moments(cohort_scores, min(_NEAREST, max(cohort_scores.shape[1] // 2, 2)))
-        side[:, COHORT_MEAN], side[:, COHORT_SPREAD] = mean, np.maximum(spread, 1e-9)
+class UsualLikeness(Options):
+    """How like their nearest in the cohort clips usually are, and the least that enrolments usually are.
+
+    With these, a cohort only ever lowers scores. S-norm would raise those of whatever is unlike all of the cohort, and
+    strangers in such a place are the very ones who sound alike.
+    """
+
+    clips: float
+    least_enrolled: float
+
+
+def side_information(seconds: ArrayLike, snr_db: ArrayLike, narrowband: ArrayLike = 0) -> Side:
+    """(rows, 5), from `seconds` (rows,), before it has met a cohort."""
+    side = np.zeros((np.size(seconds), 5), np.float32)
+    side[:, SECONDS], side[:, SNR_DB], side[:, NARROWBAND] = seconds, snr_db, narrowband
     return side
 
 
-def normalize(scores: Scores, probes: Side, speakers: Side) -> Scores:
-    """Adaptive s-norm, or t-norm where only the probes have met the cohort."""
+def likeness(cohort_scores: Scores) -> Scores:
+    """(rows,): what `UsualLikeness` speaks of."""
+    mean: Scores = kernels.top_moments(cohort_scores, min(_NEAREST_TO_USUAL, cohort_scores.shape[1]))[0]
+    return mean
+
+
+def against_cohort(side: Side, scores: Scores | None, usual: UsualLikeness | None, *, enrolled: bool) -> Side:
+    """`side`, with what its `scores` (rows, cohort) say."""
+    mean: ArrayLike = 0
+    spread: ArrayLike = 0
+    if scores is not None and usual:
+        near, spread = likeness(scores), 1
+        # One short clip is often unlike everything, and that alone makes no stranger score high.
+        unlike = _UNLIKE_WEIGHT * np.maximum(usual.least_enrolled - near, 0) if enrolled else 0
+        mean = _CROWDED_WEIGHT * np.maximum(near - usual.clips, 0) + unlike
+    elif scores is not None:
+        mean, deviation = kernels.top_moments(scores, min(_NEAREST, max(scores.shape[1] // 2, 2)))
+        spread = np.maximum(deviation, 1e-9)
+    side = side.copy()
+    side[:, COHORT_MEAN], side[:, COHORT_SPREAD] = mean, spread
+    return side
+
+
+def normalize(scores: Scores, probes: Side, speakers: Side, usual: UsualLikeness | None = None) -> Scores:
+    """Adaptive s-norm, or t-norm where only the probes have met the cohort, or what `usual` says."""
     sides = [side for side in (probes[:, None], speakers) if side[..., COHORT_SPREAD].all()]
     normalized = [(scores - side[..., COHORT_MEAN]) / side[..., COHORT_SPREAD] for side in sides]
-    return np.asarray(sum(normalized) / len(sides)) if sides else scores
+    scores = np.asarray(sum(normalized) / len(sides)) if sides else scores
+    # Those scores are cosines, which crowd below 1. Fisher's transform gives them a normal tail.
+    return np.arctanh(0.99 * scores.clip(-1, 1)) if usual else scores

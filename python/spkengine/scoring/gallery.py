@@ -1,8 +1,10 @@
 """Enrolled people, in blocks that are packed for scoring once and searched many times."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 
 from spkengine.arrays import Arrays, Scores
 from spkengine.scoring.calibration import Calibration
+from spkengine.scoring.correction import Correction
 from spkengine.stack import Stack
 
 
@@ -84,18 +87,27 @@ class Match(NamedTuple):
 class Gallery:
     """People as they were at one moment. It can meet any probe of the model that made their voiceprints."""
 
-    def __init__(self, blocks: Iterable[Block]) -> None:
+    def __init__(self, blocks: Iterable[Block], correction: Correction | None = None, peers: int = 0) -> None:
+        """`correction` is that of the store which they are from, and `peers` the number of people in it."""
+        self.correction, self.peers = correction or Correction(), peers
         self.blocks = [block for block in blocks if len(block)]
-        self._starts = np.cumsum([0, *map(len, self.blocks)])
+        self._starts = list(accumulate(map(len, self.blocks), initial=0))
 
     @classmethod
-    def of(cls, people: Mapping[str, tuple[float, Arrays]]) -> Self:
+    def of(cls, people: Mapping[str, tuple[float, Arrays]], correction: Correction | None = None) -> Self:
         """People who are in no store: each name's seconds of speech and voiceprint."""
         seconds, voiceprints = [one[0] for one in people.values()], [one[1] for one in people.values()]
-        return cls([Block(np.arange(len(people)), list(people), np.array(seconds), Stack.of(voiceprints))])
+        return cls(
+            [Block(np.arange(len(people)), list(people), np.array(seconds), Stack.of(voiceprints))],
+            correction,
+        )
 
     def __len__(self) -> int:
-        return int(self._starts[-1])
+        return self._starts[-1]
+
+    @cached_property
+    def ids(self) -> NDArray[np.int64]:
+        return np.concatenate([np.zeros(0, np.int64), *(block.ids for block in self.blocks)])
 
     @cached_property
     def names(self) -> list[str]:
@@ -105,8 +117,15 @@ class Gallery:
     def speech_seconds(self) -> NDArray[np.float64]:
         return np.concatenate([np.zeros(0), *(block.speech_seconds for block in self.blocks)])
 
+    def some(self, ids: Sequence[int]) -> "Gallery":
+        parts = [block[rows] for block in self.blocks if len(rows := np.flatnonzero(np.isin(block.ids, ids)))]
+        return Gallery([Block.join(parts)] if parts else [], self.correction, self.peers)
+
     def scores(self, probe: Probe) -> Scores:
         """(probes, people), in the order of `names`. There must be somebody."""
+        return self.correction.apply(self.uncorrected(probe))
+
+    def uncorrected(self, probe: Probe) -> Scores:
         return probe.score([block.pack(probe.model) for block in self.blocks])
 
     def search(self, probe: Probe, k: int) -> list[Match]:
@@ -114,10 +133,17 @@ class Gallery:
         scores = self.scores(probe)[0]
         best = np.argpartition(-scores, k)[:k] if k < len(scores) else np.arange(len(scores))
         best = best[np.lexsort((best, -scores[best]))]
-        matches = []
-        for place, index in zip(
-            best.tolist(), self._starts.searchsorted(best, "right").tolist(), strict=True
-        ):
-            block, row = self.blocks[index - 1], place - self._starts[index - 1]
-            matches.append(Match(block.names[row], float(scores[place]), float(block.speech_seconds[row])))
-        return matches
+        return [
+            Match(block.names[row], float(scores[place]), float(block.speech_seconds[row]))
+            for place in best.tolist()
+            for block, row in [self._find(place)]
+        ]
+
+    def name(self, place: int) -> str:
+        """`names[place]`, without listing them all."""
+        block, row = self._find(place)
+        return block.names[row]
+
+    def _find(self, place: int) -> tuple[Block, int]:
+        index = bisect_right(self._starts, place) - 1
+        return self.blocks[index], place - self._starts[index]

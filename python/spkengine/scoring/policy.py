@@ -42,8 +42,8 @@ class Policy:
             rate = rate or config.false_accept_rate
         return cls(rate, threshold, config.min_probe_seconds, config.min_enrolled_seconds)
 
-    def threshold_among(self, people: int, calibration: Calibration | None) -> float | None:
-        """The score to reach against so many; none in a closed set."""
+    def threshold_among(self, gallery: Gallery, calibration: Calibration | None) -> float | None:
+        """The score to reach against these people; none in a closed set."""
         if self.false_accept_rate is None:
             return self.threshold
         if calibration is None:
@@ -51,9 +51,10 @@ class Policy:
                 "the backend has no calibration for these options and this front end: "
                 "run `spkengine calibrate`, or give a threshold"
             )
-        if rate_per_candidate(self.false_accept_rate, people) < (lowest := calibration.lowest_rate) * (
-            1 - 1e-9
-        ):
+        # The store's own people are checked against the calibration, so their pairs count as its speakers' do.
+        people, pairs = len(gallery), max(gallery.peers * (gallery.peers - 1) // 2, 1)
+        lowest = min(calibration.lowest_rate, pairs**-2.0)
+        if rate_per_candidate(self.false_accept_rate, people) < lowest * (1 - 1e-9):
             among = f" among {people:,} people" if people > 1 else ""
             raise CalibrationError(
                 f"the calibration supports false-accept rates{among} down to {1 - (1 - lowest) ** people:.2g}, not "
@@ -82,7 +83,7 @@ class Policy:
         facts["candidates"] = tuple(Candidate(name=one.name, score=one.score) for one in matches[:top])
         facts["margin"] = score - matches[1].score if several else None
         try:
-            facts["threshold"] = threshold = self.threshold_among(len(gallery), probe.model.calibration)
+            facts["threshold"] = threshold = self.threshold_among(gallery, probe.model.calibration)
         except CalibrationError as error:
             return answer("inconclusive", str(error))
         facts["false_accept_rate"] = self.false_accept_rate

@@ -40,6 +40,17 @@ def revisions(db: sqlite3.Connection) -> list[tuple[int, int]]:
     return db.execute("SELECT first, revision FROM blocks ORDER BY first").fetchall()
 
 
+def count(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT total(count) FROM blocks").fetchone()[0])
+
+
+def sample(db: sqlite3.Connection, people: int) -> list[tuple[int, int]]:
+    """`revisions` of blocks from all over, which hold everyone or about so many."""
+    rows = db.execute("SELECT first, revision, count FROM blocks ORDER BY first").fetchall()
+    step = -(-sum(row[2] for row in rows) // people) or 1
+    return [(first, revision) for first, revision, _ in rows[::step]]
+
+
 def holding(db: sqlite3.Connection, id: int) -> tuple[int, int]:
     """The same for the block of one person."""
     row = db.execute(

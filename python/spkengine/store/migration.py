@@ -73,6 +73,6 @@ def _voiceprint(db: sqlite3.Connection, speaker: int) -> Arrays | None:
     for band, checksum, side, arrays in db.execute(query, (speaker,)).fetchall():
         if zlib.crc32(side + arrays) != checksum:
             return None
-        own = safetensors.numpy.load(arrays) | {SIDE: np.frombuffer(side, "<f4")}
+        own = safetensors.numpy.load(arrays) | {SIDE: np.frombuffer(side + bytes(4), "<f4")}
         voiceprint |= {f"{band}/{key}": array for key, array in own.items()}
     return voiceprint

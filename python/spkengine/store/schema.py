@@ -63,6 +63,9 @@ TABLES = {
         {_PADDING},
         speech BLOB NOT NULL,
         flac BLOB NOT NULL""",
+    "trials": """
+        speaker INTEGER PRIMARY KEY,
+        trials BLOB NOT NULL""",
     "profiles": f"""
         speaker INTEGER PRIMARY KEY,
         {_PADDING},

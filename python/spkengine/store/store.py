@@ -17,7 +17,7 @@ from spkengine.frontend.segments import ENROLL_SECONDS, Segment, spread
 from spkengine.model.file import Model
 from spkengine.model.recipe import Recipe
 from spkengine.scoring.gallery import Block
-from spkengine.store import blobs, blocks, clips, journals, schema
+from spkengine.store import blobs, blocks, clips, journals, schema, trials
 from spkengine.store.blocks import new_revision
 from spkengine.store.clips import ClipRow
 from spkengine.store.database import Database
@@ -109,6 +109,7 @@ class Store:
                 db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
                 db.execute(f"PRAGMA user_version = {schema.FORMAT}")
                 db.execute("INSERT INTO state VALUES (0, 0, 1)")
+                trials.replace(db, {})
             yield new
 
     def close(self) -> None:
@@ -316,6 +317,8 @@ class Store:
             speaker = self.get(name)
             clips.drop(db, speaker.id)
             blocks.replace(db, speaker.id, None)
+            if trials.correction(db):
+                trials.update(db, {}, forget=speaker.id)
             for table, column in (("profiles", "speaker"), ("avatars", "speaker"), ("speakers", "id")):
                 db.execute(f"DELETE FROM {table} WHERE {column} = ?", (speaker.id,))
             return speaker

@@ -10,6 +10,7 @@ from functools import partial
 from itertools import islice
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from spkengine.arrays import Arrays
 from spkengine.errors import CalibrationError
@@ -20,9 +21,10 @@ from spkengine.model.file import Model
 from spkengine.model.speaker_model import Pack, Probes, Scorer, SpeakerModel
 from spkengine.results import CalibrationReport
 from spkengine.scoring.calibration import Calibration, terms
+from spkengine.scoring.correction import fit_correction
 from spkengine.stack import Stack
 from spkengine.training.augment import coloured_noise
-from spkengine.training.channels import Channel, microphone
+from spkengine.training.channels import Channel
 from spkengine.training.corpus import LEAST_SPEAKERS, Speakers, sources
 from spkengine.training.tail import Trials, fit_tail
 
@@ -30,10 +32,10 @@ LEAST_SECONDS = 8
 """People with less speech are left out."""
 
 _GROUP_SPEAKERS = 40
-# As (start, seconds). The first three probes share no speech with the first enrolment.
+# As (start, seconds).
 _ENROLMENTS = ((0, 5), (0, 30))
 _PROBES = ((5, 4), (9, 2), (11, 1), (0, 15))
-_AS_RECORDED, _ELSEWHERE, _ONE_NOISE = range(3)
+_AS_RECORDED, _ONE_NOISE = range(2)
 # The probes' condition, the enrolments', and how much such strangers count.
 _PAIRINGS = (
     (_AS_RECORDED, _AS_RECORDED, 1),
@@ -41,20 +43,14 @@ _PAIRINGS = (
     (_ONE_NOISE, _AS_RECORDED, 0.25),
     (_AS_RECORDED, _ONE_NOISE, 0.25),
 )
-# Each condition's enrolments and probes. Only the wrong-person check goes elsewhere.
-_SPANS = {
-    _AS_RECORDED: (_ENROLMENTS, _PROBES),
-    _ELSEWHERE: ((), _PROBES[:1]),
-    _ONE_NOISE: (_ENROLMENTS, _PROBES),
-}
 
 
 @dataclass(frozen=True)
 class _Session:
-    """One person in one condition. Probes are under their place in `_PROBES`."""
+    """One person in one condition."""
 
     voiceprints: list[Arrays]
-    probes: dict[int, Features]
+    probes: list[Features]
 
 
 class _Tally:
@@ -63,7 +59,6 @@ class _Tally:
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
         self.strangers: list[Trials] = []
-        self.targets: list[Trials] = []
         self.speakers = self.pairs = 0
 
     def add(self, people: Sequence[list[_Session]], weight: float) -> None:
@@ -74,14 +69,10 @@ class _Tally:
         probes, enrolled = {}, {}
         for day in (_AS_RECORDED, _ONE_NOISE):
             sessions = list(enumerate(one[day] for one in people))
-            probes[day] = self._prepared([(n, probe) for n, one in sessions for probe in one.probes.values()])
+            probes[day] = self._prepared([(n, probe) for n, one in sessions for probe in one.probes])
             enrolled[day] = self._packed([(n, made) for n, one in sessions for made in one.voiceprints])
         for heard, stored, share in _PAIRINGS:
-            self.strangers.append(_try(probes[heard], enrolled[stored], weight * share, same=False))
-        # Another day's microphone or noise, for the wrong-person check.
-        later = [(n, one[day].probes[0]) for n, one in enumerate(people) for day in (_ELSEWHERE, _ONE_NOISE)]
-        first = [(n, one[_AS_RECORDED].voiceprints[0]) for n, one in enumerate(people)]
-        self.targets.append(_try(self._prepared(later), self._packed(first), weight, same=True))
+            self.strangers.append(impostor_trials(probes[heard], enrolled[stored], weight * share))
 
     def _prepared(self, probes: list[tuple[int, Features]]) -> tuple[Sequence[int], Probes]:
         speaking, features = zip(*probes, strict=True)
@@ -94,18 +85,23 @@ class _Tally:
     def fit(self) -> Calibration | None:
         if self.speakers < LEAST_SPEAKERS:
             return None
-        return fit_tail(Trials.join(self.strangers), Trials.join(self.targets), self.speakers, self.pairs)
+        trials, known = Trials.join(self.strangers), self.scorer.calibration
+        if not known:
+            return fit_tail(trials, self.speakers, self.pairs)
+        # Few speakers can show that strangers are more alike than was thought, but not how the far tail runs.
+        excess = (trials.scores - trials.terms @ known.start) * np.exp(-trials.terms @ known.log_spread)
+        drawn = np.random.default_rng(0).choice(excess, len(excess), p=trials.weights / trials.weights.sum())
+        return known.model_copy(update={"correction": fit_correction(known.straighten(drawn), self.speakers)})
 
 
-def _try(
-    probes: tuple[Sequence[int], Probes], enrolled: tuple[Sequence[int], Pack], weight: float, same: bool
+def impostor_trials(
+    probes: tuple[ArrayLike, Probes], enrolled: tuple[ArrayLike, Pack], weight: float
 ) -> Trials:
+    """Each of the probes against all who are not its speaker. Both sides come with whose each row is."""
     (speaking, prepared), (claimed, pack) = probes, enrolled
-    rows, columns = np.nonzero(np.equal.outer(speaking, claimed) == same)
-    scores, sides = (
-        prepared.normalized([pack])[0][rows, columns],
-        terms(prepared.side[rows], pack.side[columns]),
-    )
+    rows, columns = np.nonzero(np.not_equal.outer(speaking, claimed))
+    scores = prepared.normalized([pack])[0][rows, columns]
+    sides = terms(prepared.side[rows], pack.side[columns])
     return Trials(scores, np.column_stack(sides), np.full(len(rows), weight / len(rows)))
 
 
@@ -114,20 +110,21 @@ def calibrate(
 ) -> Model:
     """`model` with a calibration fitted to `speakers`, of whom it keeps nothing else.
 
-    A subsystem that accepts too few of them keeps the calibration that it had.
+    One that it has already is only made stricter, as far as they call for. A subsystem that accepts too few of them
+    stays as it is.
     """
-    _require(len(speakers))
+    require(len(speakers))
     tallies = {name: _Tally(scorer) for name, scorer in model.scorers.items()}
-    groups = _groups(list(speakers))
-    tasks = [(name, group) for group, (names, _) in enumerate(groups) for name in names]
+    grouped = groups(list(speakers))
+    tasks = [(name, group) for group, (names, _) in enumerate(grouped) for name in names]
     work = partial(_sessions, model, speakers, tasks)
     heard = tracked(work, range(len(tasks)), "Calibrating", progress, run or model.mapper)
-    for names, weight in groups:
+    for names, weight in grouped:
         people = list(islice(heard, len(names)))
         for name, tally in tallies.items():
             tally.add([person[name] for person in people if name in person], weight)
     next(heard, None)  # This lets the job end.
-    _require(max(tally.speakers for tally in tallies.values()))
+    require(max(tally.speakers for tally in tallies.values()))
 
     subsystems = {
         name: replace(one, calibration=tallies[name].fit() or one.calibration)
@@ -147,22 +144,22 @@ def report(model: Model) -> CalibrationReport:
     )
 
 
-def _require(speakers: int) -> None:
+def require(speakers: int) -> None:
     if speakers < LEAST_SPEAKERS:
         raise CalibrationError(
             f"a calibration needs {LEAST_SPEAKERS} speakers with {LEAST_SECONDS} s of speech each, not {speakers}"
         )
 
 
-def _groups(names: Sequence[str]) -> list[tuple[list[str], float]]:
+def groups(names: Sequence[str]) -> list[tuple[list[str], float]]:
     """Those who are tried against each other, and a weight that makes every source count alike."""
-    groups = []
+    found = []
     for source in sources(names):
         count = -(-len(source) // _GROUP_SPEAKERS)
-        groups += [
+        found += [
             (source[first::count], min(len(source) / LEAST_SPEAKERS, 1) / count) for first in range(count)
         ]
-    return groups
+    return found
 
 
 def _sessions(
@@ -178,7 +175,6 @@ def _sessions(
     noise = coloured_noise(own, len(whole.samples), shared.uniform(0, 2))
     channels = {
         _AS_RECORDED: Channel(),
-        _ELSEWHERE: Channel(microphone(own, echoes=index % 2 == 0)),
         _ONE_NOISE: Channel(None, noise, shared.uniform(6, 18)),
     }
     played = {day: channel.play(own, whole) for day, channel in channels.items()}
@@ -186,22 +182,16 @@ def _sessions(
     person = {}
     for name, scorer in model.scorers.items():
         if scorer.accepts(segments):
-            sessions = [_session(scorer, segment, *_SPANS[day]) for day, segment in played.items()]
-            if all(
-                0 in one.probes and (one.voiceprints or not _SPANS[day][0])
-                for day, one in enumerate(sessions)
-            ):
+            sessions = [_session(scorer, segment) for segment in played.values()]
+            if all(one.probes and one.voiceprints for one in sessions):
                 person[name] = sessions
     return person
 
 
-def _session(
-    scorer: Scorer, segment: Segment, enrolments: Sequence[tuple[int, int]], probes: Sequence[tuple[int, int]]
-) -> _Session:
-    def parts(spans: Sequence[tuple[int, int]]) -> dict[int, Segment]:
-        excerpts = {place: excerpt(segment, *span) for place, span in enumerate(spans)}
-        return {place: part for place, part in excerpts.items() if part.speech_seconds >= 1}
+def _session(scorer: Scorer, segment: Segment) -> _Session:
+    def parts(spans: Sequence[tuple[int, int]]) -> list[Segment]:
+        return [part for span in spans if (part := excerpt(segment, *span)).speech_seconds >= 1]
 
-    voiceprints = filter(None, (scorer.enroll([part]) for part in parts(enrolments).values()))
-    features = {place: scorer.extractor.features([part]) for place, part in parts(probes).items()}
-    return _Session(list(voiceprints), {place: one for place, one in features.items() if one.utterances})
+    voiceprints = filter(None, (scorer.enroll([part]) for part in parts(_ENROLMENTS)))
+    features = (scorer.extractor.features([part]) for part in parts(_PROBES))
+    return _Session(list(voiceprints), [one for one in features if one.utterances])

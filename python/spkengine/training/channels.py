@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Channel:
         if self.noise is not None:
             samples = augment.mix(samples, augment.excerpt(rng, self.noise, len(samples)), self.snr_db)
         if self.bit_rate:
-            samples = through_opus(samples, self.bit_rate)
+            samples = through_codec(samples, "libopus", bit_rate=self.bit_rate)
         return Segment(samples, segment.speech)
 
 
@@ -85,15 +86,25 @@ def steady_noise(rng: Rng) -> Samples:
     return augment.equalise(rng.standard_normal(_NOISE_SAMPLES, np.float32), hz, gain_db)
 
 
-def through_opus(samples: Samples, bit_rate: int) -> Samples:
-    """Encode and decode, keeping the length."""
+def through_codec(
+    samples: Samples, codec: str, rate: int = SAMPLE_RATE, bit_rate: int | None = None
+) -> Samples:
+    """Encode at `rate` with one of FFmpeg's encoders, or with `gsm`, and decode, keeping the length."""
     import av
+    import soundfile
+    import soxr
 
     file = io.BytesIO()
-    frame = av.AudioFrame.from_ndarray(samples[None] * np.float32(0.05 / augment.rms(samples)), "flt", "mono")
-    frame.sample_rate = SAMPLE_RATE
-    with av.open(file, "w", format="ogg") as container:
-        stream = container.add_stream("libopus", SAMPLE_RATE, {"compression_level": "2"}, layout="mono")
-        stream.bit_rate = bit_rate
-        container.mux([*stream.encode(frame), *stream.encode(None)])
+    lower = soxr.resample(samples * np.float32(0.05 / augment.rms(samples)), SAMPLE_RATE, rate).clip(-1, 1)
+    if codec == "gsm":
+        soundfile.write(file, lower, rate, "GSM610", format="WAV")
+    else:
+        frame = av.AudioFrame.from_ndarray(lower[None], "flt", "mono")
+        frame.sample_rate = rate
+        with av.open(file, "w", format="ogg" if codec == "libopus" else "wav") as container:
+            stream = cast(
+                av.AudioStream, container.add_stream(codec, rate, {"compression_level": "2"}, layout="mono")
+            )
+            stream.bit_rate = bit_rate or 0
+            container.mux([*stream.encode(frame), *stream.encode(None)])
     return np.resize(audio.read(file.getvalue()), len(samples))

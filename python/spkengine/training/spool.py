@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from spkengine.arrays import TICK, Frames
+from spkengine.arrays import Frames
 from spkengine.errors import ModelError
 from spkengine.frontend.segments import Segment, excerpt, joined
 from spkengine.jobs import Mapper, Progress, parallel, tracked
@@ -19,6 +19,7 @@ from spkengine.plugin.batches import batches
 from spkengine.training import augment
 from spkengine.training.channels import Surroundings
 from spkengine.training.corpus import Speakers, evenly
+from spkengine.training.places import at_speed
 
 R = TypeVar("R")
 
@@ -154,9 +155,7 @@ def _excerpts(whole: Segment, speed: float) -> Iterator[Segment]:
     for index in range(count):
         segment = excerpt(whole, index * seconds / count, seconds / count)
         if speed != 1:
-            samples = augment.change_speed(segment.samples, speed)
-            ticks = (np.arange(len(samples) // TICK) * speed).astype(np.intp)
-            segment = excerpt(Segment(samples, segment.speech.take(ticks, mode="clip")), 0, seconds)
+            segment = excerpt(at_speed(segment, speed), 0, seconds)
         yield segment
 
 

@@ -17,13 +17,12 @@ AIM = 0.8
 _MOST_BEND = 0.39
 _UNKNOWN_BEND = 0.6  # Over the root of the speakers' number: a bend that so few could hide is assumed.
 _COUNTABLE_PAIRS = 3
-_MISMATCH_SHARE = 0.02
-_RIDGE = np.diag([0, *[1e-4] * 5])  # Holds a term that the speech leaves constant at zero.
+_RIDGE = np.diag([0, *[1e-4] * 6])  # Holds a term that the speech leaves constant at zero.
 
 
 @dataclass(frozen=True)
 class Trials:
-    """Normalised `scores` (trials,), with their `calibration.terms` (trials, 6) and `weights` (trials,)."""
+    """Normalised `scores` (trials,), with their `calibration.terms` (trials, 7) and `weights` (trials,)."""
 
     scores: Scores
     terms: Scores
@@ -34,9 +33,9 @@ class Trials:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
-def fit_tail(strangers: Trials, targets: Trials, speakers: int, pairs: int) -> Calibration:
+def fit_tail(strangers: Trials, speakers: int, pairs: int, aim: float = AIM) -> Calibration:
     """`pairs` counts the distinct pairs of `speakers` people that `strangers` were drawn from."""
-    start = _quantile_line(strangers, 1 - TAIL_RATE * AIM)
+    start = _quantile_line(strangers, 1 - TAIL_RATE * aim)
     excess = strangers.scores - strangers.terms @ start
     tail = excess > 1e-3 * strangers.scores.std() + 1e-12
     if tail.sum() < 10:
@@ -45,23 +44,19 @@ def fit_tail(strangers: Trials, targets: Trials, speakers: int, pairs: int) -> C
     excess *= np.exp(-strangers.terms @ log_spread)
 
     rates = np.geomspace(TAIL_RATE / 2, min(_COUNTABLE_PAIRS / pairs, 0.01), 12)
-    counted = np.quantile(excess, 1 - rates * AIM, weights=strangers.weights, method="inverted_cdf")
+    counted = np.quantile(excess, 1 - rates * aim, weights=strangers.weights, method="inverted_cdf")
     steps = np.array([threshold_for(rate) for rate in rates]) - threshold_for(TAIL_RATE)
     bend = _bend(steps, counted, _UNKNOWN_BEND / math.sqrt(speakers))
     curve = steps + bend * steps**2
     log_spread[0] += math.log(counted @ curve / (curve @ curve))
 
-    fitted = Calibration(
+    return Calibration(
         start=tuple(start),
         log_spread=tuple(log_spread),
         bend=bend,
         margin=1 / math.sqrt(speakers),  # About the standard error of the threshold for 1 %.
         lowest_rate=pairs**-2.0,  # In orders of magnitude, twice as far as the pairs can count.
-        mismatch_score=0,
     )
-    true = fitted.straighten((targets.scores - targets.terms @ start) * np.exp(-targets.terms @ log_spread))
-    lowest = float(np.quantile(true, _MISMATCH_SHARE, method="lower")) if len(true) else -3
-    return fitted.model_copy(update={"mismatch_score": min(lowest, threshold_for(TAIL_RATE)) - fitted.margin})
 
 
 def _least_squares(terms: Scores, values: Scores, weights: Scores) -> Scores:

@@ -17,11 +17,12 @@ from spkengine.frontend.segments import Segment, excerpt, joined
 from spkengine.jobs import Mapper, Progress, tracked
 from spkengine.model.choose import blank_model, choose_recipe, speaker_model
 from spkengine.model.file import Model, Subsystem
-from spkengine.model.speaker_model import SpeakerModel
-from spkengine.plugin import Plugin, checked
+from spkengine.model.speaker_model import Scorer, SpeakerModel
+from spkengine.plugin import EmbeddingBackend, Plugin, checked
 from spkengine.plugin.registry import Registry
 from spkengine.scratch import scratch_folder
 from spkengine.stack import Stack
+from spkengine.training import embeddings
 from spkengine.training.augment import Rng, coloured_noise, load_folder, telephone
 from spkengine.training.calibrate import calibrate
 from spkengine.training.channels import Channel, Surroundings, far_microphone, microphone
@@ -90,6 +91,9 @@ def train(
     )
 
     with workers(client, recipe.mapper(registry)) as run:
+        if isinstance(blank, Scorer) and isinstance(blank.backend, EmbeddingBackend):
+            sessions = embeddings.hear(blank, everyone, surroundings, progress, run)
+            return embeddings.fit(blank, sessions, 3_000 if cohort_size is None else effort.cohort_size)
         with _scratch_folder(scratch) as frames:
             spool = Spool(speakers, blank, surroundings, effort.copies, Path(frames), run)
             subsystems = {

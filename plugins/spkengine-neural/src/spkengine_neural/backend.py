@@ -1,6 +1,5 @@
 """Speaker embeddings from a pretrained network."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -12,22 +11,19 @@ from spkengine import kernels
 from spkengine.plugin import (
     SAMPLE_RATE,
     Choice,
+    EmbeddingBackend,
     Feature,
     Frames,
     Framing,
     FrontEnd,
     Options,
     Samples,
-    VectorBackend,
     Vectors,
-    parallel,
-    unit,
 )
 from spkengine_neural import supply, weights
 from spkengine_neural.hub import HUB_FILES
 from spkengine_neural.network import Network, network
 
-_LONGEST_RUN = 1_200  # Frames per call of the network, whose memory grows with them.
 _FRONT_ENDS = {
     "campplus": Choice.of("kaldi-fbank"),
     "wespeaker": Choice.of("kaldi-fbank", window="hamming", gain=32_768),
@@ -64,7 +60,7 @@ class KaldiFbank(Feature):
         )
 
 
-class Neural(VectorBackend):
+class Neural(EmbeddingBackend):
     """Embeddings from a pretrained network: the most accurate, after one download."""
 
     name = "neural"
@@ -105,12 +101,5 @@ class Neural(VectorBackend):
         wanted = HUB_FILES[self.config.preset]
         return supply.published(wanted, download), wanted.sha256
 
-    def embed(self, utterances: Sequence[Frames]) -> Vectors:
-        runs = [
-            run for frames in utterances for run in np.array_split(frames, -(-len(frames) // _LONGEST_RUN))
-        ]
-        vectors = unit(np.array(list(parallel(self.network, runs))))
-        return unit(np.average(vectors, axis=0, weights=list(map(len, runs))))
-
-    def prepare(self, probes: Sequence[Frames]) -> Vectors:
-        return np.array(list(parallel(self.embed, [[frames] for frames in probes])))
+    def embed_frames(self, frames: Frames) -> Vectors:
+        return self.network(frames)

@@ -1,0 +1,158 @@
+"""Whether speech is all one person's. The built-in network judges this, whichever backend a store has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Protocol, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spkengine import kernels
+from spkengine.arrays import TICKS_PER_SECOND, Frames, Ticks
+from spkengine.config import BUILT_IN_BACKEND, Config
+from spkengine.frontend.segments import LEAST_SECONDS, Segment
+from spkengine.jobs import parallel
+from spkengine.model.choose import choose_model
+from spkengine.model.speaker_model import Scorer, SpeakerModel
+from spkengine.plugin import Survey, Vectors, unit
+from spkengine.plugin.embeddings import parts_of
+from spkengine.plugin.masks import runs
+from spkengine.plugin.registry import Registry
+from spkengine.scoring.calibration import threshold_for
+from spkengine.scoring.gallery import Gallery
+
+# Of `Voices.likeness`. One person's parts seldom fall below the first, and two people's seldom rise above the second.
+_SURELY_TWO, _PERHAPS_TWO = 0.38, 0.55
+_HALF_KNOWN_SECONDS = 1.5
+_LEAST_WINDOWS, _LEAST_SHARE = 6, 0.12
+_SWITCH_COST = 2
+_SURE_SECONDS = 2.8
+_LARGE_SHARE = 0.25
+_OVERLAP_LOG_ODDS, _OVERLAP_SECONDS = 2.0, 2
+_MOST_TIMES = 4
+
+
+class _Surveyor(Protocol):
+    def survey(self, frames: Frames) -> Survey: ...
+
+
+@dataclass(frozen=True)
+class Voices:
+    """Speech divided between the two voices that it would have if it had two. The first speaks more.
+
+    `likeness` is the cosine between them, scaled up for how little of each there is: near 1 for one person.
+    """
+
+    times: tuple[Ticks, Ticks]
+    likeness: float
+    at_once: bool
+    vector: Vectors
+    """Of all of it."""
+
+    @property
+    def in_turn(self) -> bool:
+        return self.likeness < _SURELY_TWO and len(self.times[1]) >= _SURE_SECONDS * TICKS_PER_SECOND
+
+    def span(self) -> str:
+        return _stretches(np.concatenate(self.times), self.times[0][:0])
+
+    def when(self) -> str:
+        first, second = sorted(self.times, key=lambda ticks: int(ticks[0]))
+        return f"one speaks at {_stretches(first, second)}, and another at {_stretches(second, first)}"
+
+
+@cache
+def _built_in() -> Scorer:
+    return Scorer(choose_model(Config(backend=BUILT_IN_BACKEND), registry := Registry()), registry)
+
+
+def voices(segments: Sequence[Segment], *, joined: bool = False) -> Voices | None:
+    """None if there is too little speech to tell. `joined` takes it as a probe is taken, which may spare some work."""
+    scorer = _built_in()
+    features = scorer.extractor.features(segments)
+    if (
+        not features.utterances
+        or len(times := np.concatenate(features.times)) < _OVERLAP_SECONDS * TICKS_PER_SECOND
+    ):
+        return None
+    utterances = [np.concatenate(features.utterances)] if joined else features.utterances
+    parts = [part for frames in utterances for part in parts_of(frames)]
+    surveys = list(parallel(cast(_Surveyor, scorer.backend).survey, parts))
+    starts = np.cumsum([0, *map(len, parts)])
+    middles = np.concatenate(
+        [start + one.spans.mean(axis=1) for start, one in zip(starts, surveys, strict=False)]
+    )
+    vectors, overlap = (
+        np.vstack([one.vectors for one in surveys]),
+        np.concatenate([one.overlap for one in surveys]),
+    )
+
+    likeness, second = _divided(vectors)
+    second = np.interp(np.arange(len(times)), middles, second) > 0.5
+    second = second if second.mean() < 0.5 else ~second
+    # Less the third that is least like two at once, which could hide the rest.
+    at_once = np.sort(overlap)[(len(overlap) - 1) // 3 :].mean() > _OVERLAP_LOG_ODDS
+    return Voices((times[~second], times[second]), likeness, bool(at_once), unit(vectors.mean(axis=0)))
+
+
+def differ(first: Voices, second: Voices) -> bool:
+    """Whether two recordings, each of one voice, are surely of two people."""
+    seconds = [sum(map(len, one.times)) / TICKS_PER_SECOND for one in (first, second)]
+    return _likeness(first.vector, second.vector, *seconds) < _PERHAPS_TWO
+
+
+def _likeness(first: Vectors, second: Vectors, *seconds: float) -> float:
+    known = np.prod([one / (one + _HALF_KNOWN_SECONDS) for one in seconds])
+    return float(first @ second / np.sqrt(known))
+
+
+def _divided(vectors: Vectors) -> tuple[float, NDArray[np.bool_]]:
+    """The least likeness of any division of the windows into a few long stretches, and that division."""
+    centred, best = vectors - vectors.mean(axis=0), (1.0, np.zeros(len(vectors), bool))
+    along = centred @ centred[np.einsum("wd,wd->w", centred, centred).argmax()]
+    for _ in range(8):  # Toward the direction in which they differ most.
+        along = centred @ unit(along @ centred)
+    for cut in np.quantile(along, [0.25, 0.5, 0.75]):
+        second = along > cut
+        for _ in range(3):
+            centres = unit(np.array([~second, second], np.float32) @ vectors)
+            second = kernels.best_path(vectors @ centres.T, switch_cost=_SWITCH_COST) > 0
+        if min(second.sum(), (~second).sum()) >= max(_LEAST_WINDOWS, _LEAST_SHARE * len(vectors)):
+            # Windows at a change hear both.
+            sides = np.array(
+                [side & (np.convolve(~side, np.ones(3), "same") == 0) for side in (~second, second)]
+            )
+            seconds = (sides.sum(axis=1) + 2) * Survey.HOP / TICKS_PER_SECOND
+            best = min(
+                best, (_likeness(*unit(sides @ vectors), *seconds), second), key=lambda found: found[0]
+            )
+    return best
+
+
+def _stretches(own: Ticks, others: Ticks) -> str:
+    everything = np.sort(np.concatenate([own, others]))
+    found = everything[runs(np.isin(everything, own)) - np.arange(2)] / TICKS_PER_SECOND
+    shown = ", ".join(f"{start:.1f}-{end:.1f}" for start, end in found[:_MOST_TIMES])
+    return f"{shown} s" + (" and later" if len(found) > _MOST_TIMES else "")
+
+
+def doubt(segments: Sequence[Segment], model: SpeakerModel, person: Gallery, threshold: float) -> str | None:
+    """Why a claim whose score reaches `threshold` must not be accepted, if somebody else speaks for much of it."""
+    if not (found := voices(segments, joined=True)):
+        return None
+    if found.at_once:
+        return "more than one voice was heard at once"
+    if found.likeness >= _PERHAPS_TWO:
+        return None
+    demands = [threshold]
+    if found.likeness < _SURELY_TWO and len(found.times[1]) >= _LARGE_SHARE * sum(map(len, found.times)):
+        # The lesser part may be too short to reach the threshold, and need only not be like a stranger's.
+        demands.append(min(threshold, threshold_for(0.1)) if model.calibration else threshold)
+    for times, least in zip(found.times, demands, strict=False):
+        part = model.probe(
+            [Segment(one.samples, one.speech & np.isin(cast(Ticks, one.times), times)) for one in segments]
+        )
+        if part.seconds >= LEAST_SECONDS and person.search(part, 1)[0].score < least:
+            return f"more than one voice was heard: {found.when()}"
+    return None

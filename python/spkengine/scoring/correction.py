@@ -1,0 +1,92 @@
+"""How much more alike some people are than the calibration expects, from their trials against each other.
+
+On the calibrated scale the upper part of strangers' scores is standard normal. Here it is a normal with some other
+centre and width, which are believed to be ordinary until the trials show otherwise, beyond chance.
+"""
+
+import math
+from functools import cache
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spkengine.arrays import Scores
+from spkengine.config import Options
+
+_PIVOT = NormalDist().inv_cdf(0.99)
+_CENTRES, _WIDTHS = np.r_[-1:2:0.05, 2:12:0.1][:, None], np.geomspace(0.8, 2.6, 11)
+_ORDINARY_SHARE, _ORDINARY_CENTRE, _ORDINARY_SPREAD = 0.7, -0.2, 0.25
+_MEAN_EXCESS = 0.9  # Of the centre, among people who are not ordinary.
+_LEAST_SCORE = 0.3  # Lower ones say only that they are low: the scale is not fitted there.
+_INDEPENDENT_TRIALS = 8  # For each person, whose trials all share one voice.
+_SAME_VOICE_DENSITY, _SAME_VOICE_FROM = 1 / 8, 3
+_CAUTION = 0.65  # Too small a shift lets in more strangers than too large a one keeps out.
+_STEP = 0.15
+
+
+class Correction(Options):
+    """Scores near the threshold for 1 % fall by `shift`, and their distances from it shrink by `scale`."""
+
+    shift: float = 0
+    scale: float = 1
+
+    def apply(self, scores: Scores) -> Scores:
+        """It never raises a score."""
+        if not self.shift and self.scale == 1:
+            return scores
+        return np.minimum(scores, _PIVOT + (scores - _PIVOT - self.shift) / self.scale)
+
+    @property
+    def uncorrected_rate(self) -> float:
+        """The share of these strangers who would pass without it, where 1 % is asked."""
+        return NormalDist().cdf(self.shift / self.scale - _PIVOT)
+
+
+def fit_correction(scores: Scores, people: int) -> Correction:
+    """From the calibrated `scores` (trials,) of so many people against each other, of whom a few may be the same."""
+    if not len(scores):
+        return Correction()
+    # The more trials, the nearer the threshold they can be looked at.
+    edge = max(
+        _LEAST_SCORE, float(np.quantile(scores, 1 - np.clip(6 / math.sqrt(len(scores)), 0.15, 1))) - _STEP
+    )
+    steps, counts = np.unique(((scores[scores > edge] - edge) // _STEP).clip(max=200), return_counts=True)
+    values = edge + _STEP * (steps + 0.5)
+
+    same = min(0.25, 0.5 / people)  # The chance that a pair is one person under two names.
+    density = np.exp(-0.5 * ((values[:, None, None] - _CENTRES) / _WIDTHS) ** 2) / (
+        _WIDTHS * math.sqrt(2 * math.pi)
+    )
+    density = (1 - same) * density + same * _SAME_VOICE_DENSITY * (values >= _SAME_VOICE_FROM)[:, None, None]
+    below = np.interp((edge - _CENTRES) / _WIDTHS, *_log_normal_cdf())
+    likelihood = np.tensordot(counts, np.log(density + 1e-300), 1) + (len(scores) - counts.sum()) * below
+    belief = _log_prior() + min(1, _INDEPENDENT_TRIALS * people / len(scores)) * likelihood
+    weights = np.exp(belief - belief.max())
+
+    # Quantiles, so that one explanation is chosen and not a blend with the one that was ruled out.
+    shift = _quantile(_CENTRES + _PIVOT * (_WIDTHS - 1), _CAUTION, weights)
+    scale = _quantile(_WIDTHS + 0 * _CENTRES, 0.5, weights)
+    return Correction(shift=round(shift, 3), scale=round(max(scale, 1), 3)) if shift > 0 else Correction()
+
+
+def _quantile(values: NDArray[np.float64], share: float, weights: NDArray[np.float64]) -> float:
+    return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
+
+
+@cache
+def _log_prior() -> NDArray[np.float64]:
+    ordinary = np.exp(-0.5 * ((_CENTRES - _ORDINARY_CENTRE) / _ORDINARY_SPREAD) ** 2) / (
+        2.5 * _ORDINARY_SPREAD
+    )
+    alike = np.exp(-_CENTRES / _MEAN_EXCESS) / _MEAN_EXCESS * (_CENTRES >= 0)
+    width = -0.5 * (np.log(_WIDTHS) / (0.08 + 0.05 * _CENTRES.clip(0, 4))) ** 2
+    width -= np.log(np.exp(width).sum(axis=1, keepdims=True))
+    mass = (_ORDINARY_SHARE * ordinary + (1 - _ORDINARY_SHARE) * alike) * np.gradient(_CENTRES, axis=0)
+    return np.asarray(np.log(mass) + width)
+
+
+@cache
+def _log_normal_cdf() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    places = np.linspace(-20, 8, 561)
+    return places, np.log([math.erfc(-place / math.sqrt(2)) / 2 for place in places])
