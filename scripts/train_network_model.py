@@ -16,6 +16,10 @@ from spkengine.scratch import scratch_folder
 
 CHOICES = ({"vad": "energy"}, {"vad": "ltsd"}, {"denoise": True}, {"vad": "ltsd", "denoise": True})
 
+# Added to the threshold where both sides are on the telephone. Plain cosines have been measured on real calls, which
+# made strangers a little less alike than our made-up lines do to `compact`, and much more alike to CAM++.
+CALLS = {"compact": -0.02, "neural": 0.06}
+
 
 def ship(model: Model) -> None:
     """It must not say where the network happened to be. The other VADs barely move its scores, so one fit serves."""
@@ -23,6 +27,10 @@ def ship(model: Model) -> None:
     plain, *others = (
         choose_recipe(spkengine.Config(backend=name, **one), registry) for one in ({}, *CHOICES)
     )
+    fitted = model.subsystems[MAIN].calibration
+    start = (*fitted.start[:-1], fitted.start[-1] + CALLS[name])
+    subsystem = replace(model.subsystems[MAIN], calibration=fitted.model_copy(update={"start": start}))
+    model = replace(model, subsystems={MAIN: subsystem})
     calibrations = {MAIN: model.subsystems[MAIN].calibration}
     alternatives = [Alternative(recipe=recipe, calibrations=calibrations) for recipe in others]
     file = plain.create_backend(registry).models[0]

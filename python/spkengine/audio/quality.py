@@ -65,3 +65,14 @@ def is_clipped(samples: Samples) -> bool:
     """Whether samples pile up at the peak. Undistorted speech has about one in 10,000 within a tenth of it."""
     edge = 0.9 * kernels.peak_and_mean(samples)[0]
     return bool(np.count_nonzero(samples > edge) + np.count_nonzero(samples < -edge) > 0.004 * len(samples))
+
+
+def pitch_hz(samples: Samples, speech: Mask) -> float:
+    """The median pitch of the most periodic frames of the speech, from 70 to 400 Hz."""
+    power = kernels.spectrogram(samples, SAMPLE_RATE, frame_ms=64, shift_ms=10, preemphasis=0, window="hann")
+    # A flatter spectrum keeps one strong harmonic from passing for the pitch.
+    lags = np.fft.irfft(power[speech[: len(power)]] ** 0.4 * (np.arange(power.shape[1]) < 130))
+    shortest = SAMPLE_RATE // 400
+    likeness = lags[:, shortest : SAMPLE_RATE // 70] / (lags[:, :1] + _TINY)
+    clearest = likeness[likeness.max(axis=1) >= np.quantile(likeness.max(axis=1), 0.6)]
+    return SAMPLE_RATE / float(np.median(shortest + clearest.argmax(axis=1)))

@@ -29,7 +29,7 @@ def keeping_detection(recipe: Recipe, backend: str) -> Config:
 
 
 def finish_migration(store: Store, config: Config, registry: Registry, cache: Cache) -> None:
-    """Move the store if that is due, and make its impostor trials. If that is cut short, the next opening does it again."""
+    """Move the store if that is due, and make its impostor trials. If cut short, the next opening does it again."""
     with store.transaction():
         if store.setting(JUST_MIGRATED) is None:
             return

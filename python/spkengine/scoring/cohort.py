@@ -17,7 +17,7 @@ The spread is 0 where that side is not normalised.
 """
 
 _NEAREST, _NEAREST_TO_USUAL = 100, 30
-_CROWDED_WEIGHT, _UNLIKE_WEIGHT = 0.7, 6
+CROWDED_WEIGHT, _UNLIKE_WEIGHT = 0.7, 6
 
 
 class UsualLikeness(Options):
@@ -29,6 +29,15 @@ class UsualLikeness(Options):
 
     clips: float
     least_enrolled: float
+    high_voices: int = 0
+    bonus: float = 0
+    """The first `high_voices` of the cohort count as so much nearer, since such voices are told apart less well."""
+
+    def likeness(self, cohort_scores: Scores) -> Scores:
+        """(rows,), from (rows, cohort)."""
+        raised = cohort_scores + self.bonus * (np.arange(cohort_scores.shape[1]) < self.high_voices)
+        mean: Scores = kernels.top_moments(raised, min(_NEAREST_TO_USUAL, raised.shape[1]))[0]
+        return mean
 
 
 def side_information(seconds: ArrayLike, snr_db: ArrayLike, narrowband: ArrayLike = 0) -> Side:
@@ -38,21 +47,15 @@ def side_information(seconds: ArrayLike, snr_db: ArrayLike, narrowband: ArrayLik
     return side
 
 
-def likeness(cohort_scores: Scores) -> Scores:
-    """(rows,): what `UsualLikeness` speaks of."""
-    mean: Scores = kernels.top_moments(cohort_scores, min(_NEAREST_TO_USUAL, cohort_scores.shape[1]))[0]
-    return mean
-
-
 def against_cohort(side: Side, scores: Scores | None, usual: UsualLikeness | None, *, enrolled: bool) -> Side:
     """`side`, with what its `scores` (rows, cohort) say."""
     mean: ArrayLike = 0
     spread: ArrayLike = 0
     if scores is not None and usual:
-        near, spread = likeness(scores), 1
+        near, spread = usual.likeness(scores), 1
         # One short clip is often unlike everything, and that alone makes no stranger score high.
         unlike = _UNLIKE_WEIGHT * np.maximum(usual.least_enrolled - near, 0) if enrolled else 0
-        mean = _CROWDED_WEIGHT * np.maximum(near - usual.clips, 0) + unlike
+        mean = CROWDED_WEIGHT * np.maximum(near - usual.clips, 0) + unlike
     elif scores is not None:
         mean, deviation = kernels.top_moments(scores, min(_NEAREST, max(scores.shape[1] // 2, 2)))
         spread = np.maximum(deviation, 1e-9)

@@ -21,7 +21,7 @@ _MEAN_EXCESS = 0.9  # Of the centre, among people who are not ordinary.
 _LEAST_SCORE = 0.3  # Lower ones say only that they are low: the scale is not fitted there.
 _INDEPENDENT_TRIALS = 8  # For each person, whose trials all share one voice.
 _SAME_VOICE_DENSITY, _SAME_VOICE_FROM = 1 / 8, 3
-_CAUTION = 0.65  # Too small a shift lets in more strangers than too large a one keeps out.
+_CAUTION = 0.6  # Too small a shift lets in more strangers than too large a one keeps out.
 _STEP = 0.15
 
 

@@ -6,22 +6,24 @@ against itself under a model made without it, and without half of the telephone 
 really call on will be new to it too.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spkengine.audio import quality
 from spkengine.frontend.segments import excerpt, joined
 from spkengine.jobs import Mapper, Progress, tracked
 from spkengine.model.file import MAIN, Model, Subsystem
 from spkengine.model.speaker_model import SIDE, Probes, Scorer
 from spkengine.plugin import EmbeddingBackend, Vectors, checked, unit
 from spkengine.plugin.vectors import voiceprints_of
-from spkengine.scoring.cohort import Side, UsualLikeness, likeness, side_information
+from spkengine.scoring.cohort import CROWDED_WEIGHT, Side, UsualLikeness, side_information
 from spkengine.stack import Stack
 from spkengine.training.calibrate import LEAST_SECONDS, groups, impostor_trials, require
 from spkengine.training.channels import Surroundings
@@ -29,12 +31,13 @@ from spkengine.training.corpus import Speakers, evenly
 from spkengine.training.places import CALLS, KINDS, place
 from spkengine.training.tail import Trials, fit_tail
 
-AIM = 0.5
+AIM = 0.33
 """Thresholds aim at this share of the rate asked, so that it holds among people of one sex too."""
 
 _EDGES = 0, 5, 5.7, 7.2, 10.2, 18  # In seconds of speech. The first part is also a short enrolment.
 _ALL, _SHORT, _USUAL = 0, 1, 4  # Rows of a session.
 _LEAST_SECONDS = 2
+_HIGH_HZ = 160  # Most women and children speak above it, and most men below.
 _SHRINKAGE = 30  # How many times the variance between places counts, beside that of an average direction.
 
 
@@ -45,8 +48,16 @@ class Session:
     person: int
     group: int
     kind: str
+    high: bool
     vectors: Vectors
     side: Side
+
+
+class _Half(NamedTuple):
+    """Some people, and what was learnt without them."""
+
+    subsystem: Subsystem
+    sessions: Sequence[Session]
 
 
 def hear(
@@ -68,6 +79,7 @@ def _sessions(
     if not (segments := speakers[name]()) or (whole := joined(segments)).speech_seconds < _LEAST_SECONDS:
         return []
     edges = _EDGES if whole.speech_seconds >= LEAST_SECONDS else (0, LEAST_SECONDS)
+    pitch_hz = quality.pitch_hz(whole.samples, whole.speech)
     for index, kind in enumerate(KINDS):
         there = place(kind, np.random.default_rng([3, group, index]), surroundings)
         played = there.play(
@@ -88,7 +100,16 @@ def _sessions(
                 [played.snr_db, *(clip.snr_db for clip in clips)],
                 [played.narrowband, *(clip.narrowband for clip in clips)],
             )
-            sessions.append(Session(person, group, kind, np.vstack([unit(seconds @ vectors), vectors]), side))
+            sessions.append(
+                Session(
+                    person,
+                    group,
+                    kind,
+                    pitch_hz * there.speed > _HIGH_HZ,
+                    np.vstack([unit(seconds @ vectors), vectors]),
+                    side,
+                )
+            )
     return sessions
 
 
@@ -101,29 +122,51 @@ def fit(blank: Scorer, sessions: Sequence[Session], cohort_size: int) -> Model:
         unheard, apart = CALLS[half::2], {one.person for one in tried if one.person % 2 == half}
         rest = [one for one in sessions if one.person not in apart and one.kind not in unheard]
         own = [one for one in tried if one.person in apart and one.kind not in CALLS[1 - half :: 2]]
-        halves.append((_subsystem(blank, rest, cohort_size), own))
+        halves.append(_Half(_subsystem(blank, rest, cohort_size), own))
 
-    usual = _usual(blank, halves) if cohort_size else None
-    trials, pairs = [], 0
-    for subsystem, own in halves:
-        scorer = _scorer(blank, replace(subsystem, usual=usual))
-        for group in sorted({one.group for one in own}):
-            places = {kind: [one for one in own if (one.group, one.kind) == (group, kind)] for kind in KINDS}
-            pairs += (people := len(places[KINDS[0]])) * (people - 1) // 2
-            for there in (there for there in places.values() if len(there) > 1):
-                trials.append(_try(scorer, there, there, 1))
-                trials += [
-                    _try(scorer, *sides, 0.15)
-                    for sides in ((there, places[KINDS[0]]), (places[KINDS[0]], there))
-                ]
-    calibration = fit_tail(Trials.join(trials), speakers, pairs, AIM)
-    subsystem = replace(_subsystem(blank, sessions, cohort_size), calibration=calibration, usual=usual)
+    usual = _usual(blank, halves, 0) if cohort_size else {}
+    if cohort_size:
+        high = _trials(blank, halves, usual, lambda one: one.high)
+        low = _trials(blank, halves, usual, lambda one: not one.high)
+        if high and low:
+            gap = np.subtract(*(np.tanh(np.quantile(Trials.join(some).scores, 0.98)) for some in (high, low)))
+            usual = _usual(blank, halves, max(float(gap), 0) / CROWDED_WEIGHT)
+    sizes = Counter((one.group, one.person % 2) for one in tried if one.kind == KINDS[0])
+    pairs = sum(size * (size - 1) // 2 for size in sizes.values())
+    calibration = fit_tail(Trials.join(_trials(blank, halves, usual, bool)), speakers, pairs, AIM)
+    subsystem = replace(_with(_subsystem(blank, sessions, cohort_size), usual), calibration=calibration)
     card = {
         "training_speakers": len({one.person for one in sessions}),
         "cohort_size": len(subsystem.cohort),
         "calibration": {MAIN: {"speakers": speakers, "pairs": pairs}},
     }
     return Model(blank.recipe, {MAIN: subsystem}, card)
+
+
+def _trials(
+    blank: Scorer, halves: Sequence[_Half], usual: dict[str, float], chosen: Callable[[Session], bool]
+) -> list[Trials]:
+    """Within each group: everyone in one place and, counting less, there on one side only."""
+    trials = []
+    for subsystem, own in halves:
+        scorer, places = _scorer(blank, _with(subsystem, usual)), _by_place(filter(chosen, own))
+        for (group, _), there in places.items():
+            if len(there) > 1:
+                trials.append(_try(scorer, there, there, 1))
+            if len(plain := places.get((group, KINDS[0]), [])) > 1:
+                trials += [_try(scorer, there, plain, 0.15), _try(scorer, plain, there, 0.15)]
+    return trials
+
+
+def _by_place(sessions: Iterable[Session]) -> dict[tuple[int, str], list[Session]]:
+    places: dict[tuple[int, str], list[Session]] = {}
+    for one in sessions:
+        places.setdefault((one.group, one.kind), []).append(one)
+    return places
+
+
+def _with(subsystem: Subsystem, usual: dict[str, float]) -> Subsystem:
+    return replace(subsystem, usual=subsystem.usual and subsystem.usual.model_copy(update=usual))
 
 
 def _scorer(blank: Scorer, subsystem: Subsystem) -> Scorer:
@@ -140,11 +183,9 @@ def _rows(scorer: Scorer, sessions: Sequence[Session], rows: slice) -> tuple[NDA
 
 
 def _subsystem(blank: Scorer, sessions: Sequence[Session], cohort_size: int) -> Subsystem:
-    places: dict[tuple[int, str], list[Vectors]] = {}
-    for one in sessions:
-        places.setdefault((one.group, one.kind), []).append(one.vectors[_ALL])
-    means = np.array([np.mean(vectors, axis=0) for vectors in places.values()])
-    weights = np.sqrt([len(vectors) for vectors in places.values()], dtype=np.float32)
+    places = _by_place(sessions).values()
+    means = np.array([np.mean([one.vectors[_ALL] for one in there], axis=0) for there in places])
+    weights = np.sqrt(list(map(len, places)), dtype=np.float32)
     centre = np.average(means, axis=0, weights=weights**2)
     offsets = (means - centre) * weights[:, None] / np.linalg.norm(weights)
     variances, axes = np.linalg.eigh(offsets.T @ offsets)
@@ -154,19 +195,26 @@ def _subsystem(blank: Scorer, sessions: Sequence[Session], cohort_size: int) -> 
         return Subsystem(shared)
     # In order of kind, so that equal steps take some of every person and of every kind.
     chosen = evenly(sorted(sessions, key=lambda one: (one.kind, one.person * 7 % 11)), cohort_size)
-    return Subsystem(shared, voiceprints_of(_rows(_scorer(blank, Subsystem(shared)), chosen, slice(1))[1]))
+    chosen.sort(key=lambda one: not one.high)
+    cohort = voiceprints_of(_rows(_scorer(blank, Subsystem(shared)), chosen, slice(1))[1])
+    usual = UsualLikeness(clips=0, least_enrolled=0, high_voices=sum(one.high for one in chosen))
+    return Subsystem(shared, cohort, usual=usual)
 
 
-def _usual(blank: Scorer, halves: Sequence[tuple[Subsystem, Sequence[Session]]]) -> UsualLikeness:
+def _usual(blank: Scorer, halves: Sequence[_Half], bonus: float) -> dict[str, float]:
+    """The fields of `UsualLikeness` that do not depend on the cohort's size."""
+
     def near(row: int) -> NDArray[np.float64]:
         found = []
         for subsystem, own in halves:
-            scorer = _scorer(blank, subsystem)
+            scorer = _scorer(blank, _with(subsystem, {"bonus": bonus}))
             vectors = _rows(scorer, own, slice(row, row + 1))[1]
-            found.append(likeness(cast(Vectors, scorer.cohort_scores(vectors, len(vectors)))))
+            scores = cast(Vectors, scorer.cohort_scores(vectors, len(vectors)))
+            found.append(cast(UsualLikeness, scorer.learnt.usual).likeness(scores))
         return np.concatenate(found)
 
-    return UsualLikeness(clips=np.median(near(_USUAL)), least_enrolled=np.quantile(near(_SHORT), 0.03))
+    clips, least_enrolled = np.median(near(_USUAL)), np.quantile(near(_SHORT), 0.03)
+    return {"clips": float(clips), "least_enrolled": float(least_enrolled), "bonus": bonus}
 
 
 def _try(scorer: Scorer, heard: Sequence[Session], enrolled: Sequence[Session], weight: float) -> Trials:

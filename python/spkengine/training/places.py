@@ -77,10 +77,11 @@ def place(kind: str, rng: Rng, surroundings: Surroundings) -> Place:
 
     def handset() -> list[Change]:
         """Many suppress noise, and level the voice."""
-        own: Change = lambda own, samples: augment.convolve(
-            samples, microphone(own, echoes=own.random() < 0.3)
-        )
-        return [own, noise(15, 40), *(change for change in (_suppressed, _levelled) if rng.random() < 0.5)]
+        return [
+            _own_microphone,
+            noise(15, 40),
+            *(change for change in (_suppressed, _levelled) if rng.random() < 0.5),
+        ]
 
     match kind:
         case "landline":
@@ -103,6 +104,10 @@ def place(kind: str, rng: Rng, surroundings: Surroundings) -> Place:
         case "higher":
             return Place(speed=rng.uniform(1.12, 1.4))
     return Place([*handset(), line(), coded(kind, 8_000, _CALL_CODECS[kind])] if kind in CALLS else [])
+
+
+def _own_microphone(rng: Rng, samples: Samples) -> Samples:
+    return augment.convolve(samples, microphone(rng, echoes=rng.random() < 0.3))
 
 
 def _power(samples: Samples, ticks: int) -> Samples:
