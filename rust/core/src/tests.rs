@@ -12,6 +12,8 @@ use crate::nn::Dense;
 use crate::simd::{Lanes, dispatch, math, transpose};
 use crate::{Frames, Isa, vectors};
 
+mod networks;
+
 /// Rows, dimensions and components: below, at and above the edges of vectors, panels, tiles and blocks.
 const SHAPES: [(usize, usize, usize); 7] =
     [(1, 1, 1), (13, 3, 7), (32, 16, 32), (65, 13, 33), (47, 38, 23), (150, 17, 77), (131, 200, 13)];
