@@ -480,6 +480,16 @@ class Engine:
     def input_device(self, device: str | None) -> None:
         self._store.set_setting("input_device", device)
 
+    @property
+    def strictness(self) -> float | None:
+        """The false-accept rate that was last chosen in the app for this store. No call decides by it unasked."""
+        return cast(float | None, self._store.setting("strictness"))
+
+    @strictness.setter
+    def strictness(self, rate: float | None) -> None:
+        Policy.of(self.config, rate)  # This refuses what is no rate.
+        self._store.set_setting("strictness", rate)
+
 
 def _settings(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a call's arguments that are settings."""
