@@ -19,6 +19,8 @@ GUARDED = [
     "POST /label",
     "GET /speakers",
     "DELETE /speakers",
+    "GET /clips",
+    "DELETE /clips",
 ]
 
 
@@ -57,6 +59,7 @@ def test_any_text_is_a_name(served, engine):
         assert served.full.post("/enroll", content=JOHN, **asked).json()["name"] == name
         assert engine.speaker(name).clips == 1
         assert served.full.post("/verify", content=JOHN, **asked).json()["name"] == name
+        assert len(served.full.get("/clips", **asked).json()) == 1
         assert served.full.delete("/speakers", **asked).json()["name"] == name
     assert len(engine.speakers()) == 2
 
@@ -76,6 +79,32 @@ def test_processes_follow_the_store_and_are_replaced(serve, engine):
 def test_a_clip_counts_once_whichever_way_it_came(served, engine):
     assert engine.enroll("john", JOHN).added_seconds > 0
     assert served.full.post("/enroll?name=john", content=JOHN).json()["added_seconds"] == 0
+
+
+def test_a_clip_is_listed_and_taken_back(served, engine):
+    before = engine.verify("john", JOHN).score
+    served.full.post("/enroll?name=john&force=true", content=encoded(passage("cori"))).raise_for_status()
+    assert served.full.get("/clips?name=JOHN").json() == as_json(engine.clips("john"))
+    assert served.door.delete("/clips?name=john&id=2").status_code == 403
+    assert served.full.delete("/clips?name=john&id=2").json()["clips"] == 1
+    for query, status, cause in [
+        ("name=john&id=2", 422, "no clip 2"),
+        (f"name=john&id={10**30}", 422, "no clip"),
+        ("name=john&id=1", 422, "only clip"),
+        ("name=john", 422, "id: Field required"),
+        ("name=jon&id=1", 404, "did you mean"),
+    ]:
+        reply = served.full.delete(f"/clips?{query}")
+        assert (reply.status_code, cause in reply.json()["error"]) == (status, True), reply.text
+    assert served.full.get("/clips?name=jon").status_code == 404
+    assert engine.verify("john", JOHN).score == pytest.approx(before, abs=0.02)
+
+
+def test_two_voices_are_a_conflict_unless_forced(served):
+    both = encoded(Audio(np.concatenate([passage(name, 0, 8).samples for name in ("john", "cori")]), 16_000))
+    refused = served.full.post("/enroll?name=ada", content=both)
+    assert (refused.status_code, "more than one voice" in refused.json()["error"]) == (409, True)
+    assert served.full.post("/enroll?name=ada&force=true", content=both).json()["clips"] == 1
 
 
 def test_every_call_needs_its_token(served):

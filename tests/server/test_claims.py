@@ -3,9 +3,10 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 
+import numpy as np
 import pytest
 
-from spkengine import Verification
+from spkengine import Audio, Verification
 from spkengine.server import throttle
 from spkengine.server.refusals import Refusal
 from voices import encoded, passage, probe, probe_file
@@ -36,7 +37,7 @@ def test_a_verify_only_token_gets_no_score(served):
 
 def test_a_verify_only_token_cannot_tell_who_is_enrolled(serve, engine, caplog):
     engine.enroll("joan", passage("cori", 0, 3))
-    served, bodies = serve(attempts=1), [encoded(probe("cori", 0, 0.8)), b"not audio", CORI, CORI]
+    served, bodies = serve(attempts=1), [encoded(probe("cori", 0, 0.4)), b"not audio", CORI, CORI]
 
     def answers(name):
         replies = [claim(served.door, name, body) for body in bodies]
@@ -51,6 +52,15 @@ def test_a_verify_only_token_cannot_tell_who_is_enrolled(serve, engine, caplog):
     assert [status for status, _ in enrolled] == [200, 422, 200, 429]
     assert "inconclusive" in enrolled[0][1]
     assert "nobody named 'JOHM'" in caplog.text
+
+
+def test_a_verify_only_token_is_not_told_of_a_second_voice(served):
+    both = encoded(Audio(np.concatenate([probe("john").samples, probe("cori", 0, 3).samples]), 16_000))
+    assert "more than one voice" in claim(served.full, "john", both).json()["reason"]
+    overruled, unlike, unknown = (
+        claim(served.door, name, both).text.replace(name, "NAME") for name in ("john", "cori", "nobody")
+    )
+    assert overruled == unlike == unknown
 
 
 def test_claims_at_once_in_any_spelling_get_no_more_tries(served):

@@ -12,12 +12,13 @@ import httpx
 import pytest
 
 import manual
+from release_stores import released_store
 from voices import SAMPLES, probe_file
 
 
 @contextmanager
-def serving(*arguments, **settings):
-    """What the command says up to its address."""
+def serving(*arguments, warnings="", **settings):
+    """What the command says up to its address. `warnings` must match all of its standard error."""
     command = [sys.executable, "-m", "spkengine", "serve", "--port", "0", *arguments]
     environment = os.environ | {"SPKENGINE_TOKEN": "", "SPKENGINE_VERIFY_TOKEN": ""} | settings
     with subprocess.Popen(
@@ -29,7 +30,9 @@ def serving(*arguments, **settings):
                 said += line
             yield said
             server.send_signal(signal.SIGINT)
-            assert (server.communicate(timeout=30), server.returncode) == (("", ""), 0)
+            out, err = server.communicate(timeout=30)
+            assert (out, server.returncode) == ("", 0)
+            assert re.fullmatch(warnings, err), err
         finally:
             server.kill()
 
@@ -69,6 +72,21 @@ def test_tls_with_tokens_from_the_environment(tmp_path, store):
         (True, 0.02),
         (True, None),
     ]
+
+
+def test_a_notice_and_a_line_of_the_log_each_show_once(tmp_path):
+    store = released_store("default", tmp_path)
+    warnings = r"  warning: Moved .*\n\S+ \S+ WARNING a verify-only token was told .*\n"
+    with serving(
+        "--store", store, "--processes", "0", warnings=warnings, SPKENGINE_VERIFY_TOKEN="d" * 20
+    ) as said:
+        httpx.post(
+            re.search(r"Serving on (\S+)", said)[1] + "/verify?name=nobody",
+            content=probe_file("john").read_bytes(),
+            headers={"Authorization": f"Bearer {'d' * 20}"},
+            trust_env=False,
+            timeout=30,
+        ).raise_for_status()
 
 
 def test_a_server_that_cannot_start_says_why(cli, store, monkeypatch):

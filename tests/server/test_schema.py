@@ -43,6 +43,6 @@ def test_no_request_gets_a_server_error(served):
 
     for operation in schema.get_all_operations():
         fuzz(operation.ok())
-    assert len({label for label, _ in seen}) == 7
+    assert len({label for label, _ in seen}) == 9
     assert seen["POST /identify", 200]
     assert seen["POST /identify", 422]

@@ -25,6 +25,10 @@ class Named(Asked):
     name: Name = Field(description="Any text. Case, Unicode form and spacing make no difference")
 
 
+class NamedClip(Named):
+    id: int = Field(description="As `GET /clips` gives it")
+
+
 class Recorded(Asked):
     channel: Annotated[int, Field(ge=0, lt=limits.MAX_CHANNELS)] | Unset = Field(
         None, description="Listen to this channel alone, counted from 0"
@@ -44,7 +48,9 @@ class Open(Strict):
 
 
 class Enroll(Recorded, Named):
-    force: bool = Field(False, description="Skip the check that the recording is of this person")
+    force: bool = Field(
+        False, description="Add it even if it sounds like somebody else, or like several people"
+    )
     afresh: bool = Field(False, description="Drop the person's earlier speech")
 
 

@@ -29,10 +29,10 @@ _MEANINGS = {
     403: "A verify-only token may not do this",
     404: "Nobody of this name is enrolled",
     408: "The upload took too long",
-    409: "The recording is of somebody else",
+    409: "The recording is of somebody else, or has more than one voice",
     413: "The recording is too large or too long",
     415: "The body is a form, not the recording itself",
-    422: "A parameter is wrong, or the recording cannot be read or used",
+    422: "A parameter is wrong, the recording cannot be read or used, or the clip cannot be taken back",
     429: "Too many claims have failed: wait for `Retry-After` seconds",
     503: "The store or the model cannot be used, or a process of the server has died",
 }

@@ -8,7 +8,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.requests import HTTPConnection
 
 from spkengine import Engine
-from spkengine.results import Enrollment, Identification, Result, Speaker, Turn, Verification
+from spkengine.results import Clip, Enrollment, Identification, Result, Speaker, Turn, Verification
 from spkengine.server import queries
 from spkengine.server.access import Caller
 from spkengine.server.refusals import Refusal, documented
@@ -116,6 +116,22 @@ async def remove(request: Request, caller: FullCaller, asked: Annotated[queries.
     """Erase one person from the store."""
     service = service_of(request)
     return await service.run(service.engine.remove, asked.name)
+
+
+@router.get("/clips", responses=documented(404, *_GUARDED))
+async def clips(request: Request, caller: FullCaller, asked: Annotated[queries.Named, Query()]) -> list[Clip]:
+    """List what a person was enrolled from, oldest first."""
+    service = service_of(request)
+    return await service.run(service.engine.clips, asked.name)
+
+
+@router.delete("/clips", responses=documented(404, *_GUARDED))
+async def remove_clip(
+    request: Request, caller: FullCaller, asked: Annotated[queries.NamedClip, Query()]
+) -> Speaker:
+    """Erase one of a person's clips, but not their last, and make their voiceprint from the others."""
+    service = service_of(request)
+    return await service.run(service.engine.remove_clip, asked.name, asked.id)
 
 
 @router.get("/health", responses=documented(503))
