@@ -1,5 +1,7 @@
 import shutil
 
+import numpy as np
+import soundfile
 from PIL import Image
 
 from spkengine.demo import SAMPLES
@@ -33,6 +35,7 @@ async def test_from_an_empty_store_to_an_accepted_claim(run_app, empty, say, tmp
             cell.style.color.name == "#ff0000" for row in user.cells for cell in row if "▀" in cell.text
         )
 
+        await user.press("ctrl+l")
         await user.open(passage_file("john"))
         assert empty.speaker("[bold]x").clips == 2
         assert "That is enough" in user.screen
@@ -47,11 +50,50 @@ async def test_another_voice_is_added_only_when_the_user_insists(run_app, engine
         await user.type("John")
         await user.open(passage_file("cori"))
         assert "Somebody else?" in user.screen
+        assert "very different microphone" in user.reads(user.app.screen.frame)
+        assert "--force" not in user.screen
         await user.press("enter")
         assert engine.speaker("john").clips == 1
         await user.open(passage_file("cori"))
         await user.choose("It is the same person")
         assert engine.speaker("john").clips == 2
+
+
+async def test_the_next_persons_speech_cannot_go_to_the_last_name(run_app, empty):
+    async with run_app(empty) as user:
+        await user.press("f2")
+        await user.enter("john")
+        await user.open(passage_file("john"))
+        assert "Next person" in user.screen
+        assert user.app.page.name_field.value == ""
+        await user.press("ctrl+o")
+        assert "A name comes first" in user.screen
+        await user.type("cori")
+        assert "john" not in user.screen
+        await user.open(passage_file("cori"))
+        assert [(one.name, one.clips) for one in empty.speakers()] == [("cori", 1), ("john", 1)]
+
+
+async def test_two_voices_are_refused_with_their_times_and_can_be_forced(run_app, empty, tmp_path):
+    (folder := tmp_path / "people" / "ann").mkdir(parents=True)
+    both = np.concatenate([passage(name, 0, 8).samples for name in ("john", "cori")])
+    soundfile.write(folder / "[b]both.wav", both, 16_000)
+    async with run_app(empty) as user:
+        await user.press("f2")
+        await user.choose("Enrol a folder")
+        await user.enter("peo")
+        await user.press("enter")
+        assert "enrol that person by name" in user.reads(user.app.page.panel)
+        assert "--" not in user.screen
+
+        await user.press("escape")
+        await user.type("ann")
+        await user.open(folder / "[b]both.wav")
+        said = user.reads(user.app.screen.frame)
+        assert "has more than one voice: one speaks at 0.0-" in said
+        assert ("--" in said, empty.speakers()) == (False, [])
+        await user.choose("It is all one person")
+        assert [clip.source for clip in empty.clips("ann")] == ["[b]both.wav"]
 
 
 async def test_a_folder_of_people_names_each_one_who_failed(run_app, empty, tmp_path):

@@ -1,5 +1,7 @@
 """The Speakers and Settings pages."""
 
+import shutil
+
 import pytest
 from PIL import Image
 
@@ -43,6 +45,38 @@ async def test_a_person_is_renamed_and_removed_and_a_backup_brings_them_back(run
         await user.enter("copy.db")
         await user.choose("Replace it")
         assert "● [/]山田" in user.screen
+
+
+async def test_clips_are_taken_back_one_by_one_but_not_the_last(run_app, engine, tmp_path):
+    engine.enroll("john", shutil.copy(probe_file("cori"), tmp_path / "[red]slip.opus"), force=True)
+    engine.enroll("john", passage("john", 0, 6))
+    async with run_app(engine) as user:
+        await user.press("f5", "down")
+        await user.choose("Clips")
+        await user.choose("2. [red]slip.opus")
+        await user.press("enter")
+        assert len(engine.clips("john")) == 3
+        await user.choose("Clips")
+        for label, left in (("2. [red]slip.opus", [1, 3]), ("3. Recording", [1])):
+            await user.choose(label)
+            await user.choose("Take it back")
+            assert [clip.id for clip in engine.clips("john")] == left
+            assert f"Took back clip {label[0]}" in user.screen
+        assert "The last clip cannot be taken back" in user.screen
+        await user.press("enter")
+        assert "in 1 clip" in user.screen
+
+
+async def test_features_are_offered_only_to_a_backend_that_takes_them(run_app, engine):
+    async with run_app(engine) as user:
+        await user.press("f6")
+        assert "Features" not in user.screen
+        page = user.app.page
+        page.plugins.place([one.name for one in page.plugins.items].index("mfcc"))
+        await user.press("tab", "enter")
+        await user.is_told("compact has its own features")
+        engine.rebuild("vq")
+        await user.sees("Features")
 
 
 async def test_an_old_backup_is_restored_and_stays_as_it_was(run_app, engine, tmp_path):
@@ -123,7 +157,7 @@ async def test_the_microphone_and_the_backend_are_changed(run_app, engine, say):
         await user.choose("vq")
         await user.enter("many")
         assert "centroids: Input should be" in user.screen
-        assert engine.backend == "gmm-ubm"
+        assert engine.backend == "compact"
         await user.press("ctrl+u")
         await user.enter("16")
         assert (engine.backend, engine.recipe.backend.options["centroids"]) == ("vq", 16)

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import soundfile
 
+from release_stores import released_store
 from sound_server import need, sound_server, wait_for
 from spkengine import Engine
 from voices import passage, probe
@@ -50,6 +51,12 @@ def running(*arguments):
 def test_the_demo_opens_the_app_and_one_key_verifies():
     with running("demo") as terminal:
         terminal.press("john2", until="ACCEPTED: this is john")
+
+
+def test_a_move_at_opening_is_told_in_the_app(tmp_path):
+    with running("tui", "--store", released_store("default", tmp_path)) as terminal:
+        terminal.sees("Notice")
+        assert "Moved" in terminal.screen()
 
 
 def test_enrol_and_verify_through_the_microphone(tmp_path):

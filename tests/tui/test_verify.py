@@ -2,9 +2,10 @@
 
 import threading
 
+import numpy as np
 import soundfile
 
-from spkengine import Engine, jobs
+from spkengine import Config, Engine, jobs
 from spkengine.errors import MicrophoneError
 from voices import noise, passage, probe, probe_file
 
@@ -59,6 +60,42 @@ async def test_a_file_is_judged_again_when_the_strictness_changes(run_app, engin
         assert len(pictures) == 3
 
 
+async def test_the_strictness_is_shared_by_both_pages_and_remembered_in_the_store(run_app, engine, empty):
+    async with run_app(engine, demo=True) as user:
+        await user.press("f3", "1", "f1")
+        await user.press("ctrl+t", "ctrl+t", "ctrl+t", wait=False)
+        await user.press("f3")
+        assert "1 stranger in 10 gets in" in user.screen
+        assert user.app.page.results[0].false_accept_rate == 0.1
+        await user.press("f1", "ctrl+t", "ctrl+t", "ctrl+q", wait=False)
+    assert engine.verify("john", probe_file("john")).false_accept_rate == 0.01, "it is the app's alone"
+
+    with Engine.open(engine.path) as again:
+        async with run_app(again) as user:
+            assert "1 stranger in 1,000 gets in" in user.screen
+            await user.press("f5")
+            await user.open(empty.path)
+            await user.press("f1")
+            assert "1 stranger in 100 gets in" in user.screen
+    with Engine.open(engine.path, config=Config(false_accept_rate=0.02)) as configured:
+        async with run_app(configured) as user:
+            assert "1 stranger in 50 gets in" in user.screen
+
+
+async def test_a_claim_with_a_second_voice_says_so_and_shows_no_score(run_app, engine, tmp_path):
+    soundfile.write(
+        tmp_path / "two.wav", np.concatenate([probe("john").samples, probe("cori", 0, 3).samples]), 16_000
+    )
+    async with run_app(engine) as user:
+        await user.type("john")
+        await user.open("two.wav")
+        result, answer = user.app.page.result, user.reads(user.app.page.answer)
+        assert result.score > result.threshold
+        assert "REJECTED" in answer
+        assert "More than one voice was heard" in answer
+        assert not any(word in answer for word in ("score", "threshold", "┃"))
+
+
 async def test_a_recording_ends_by_itself_or_by_enter_and_escape_discards_it(run_app, engine, say):
     async with run_app(engine) as user:
         await user.type("john")
@@ -68,14 +105,14 @@ async def test_a_recording_ends_by_itself_or_by_enter_and_escape_discards_it(run
         assert user.app.page.result.speech_seconds < 8
 
         for key in ("escape", "enter"):
-            say(probe("john", 0, 0.7))
+            say(probe("john", 0, 0.4))
             await user.press("ctrl+r", wait=False)
             await user.sees("[b]Desk")
             await user.sees("of 4 s")
             await user.press(key)
             assert "ACCEPTED" not in user.screen
             assert ("INCONCLUSIVE" in user.screen) == (key == "enter")
-        assert "a decision needs 1 s" in user.reads(user.app.page.answer)
+        assert "a decision needs 0.6 s" in user.reads(user.app.page.answer)
 
 
 async def test_bad_input_is_explained_and_the_next_claim_works(run_app, engine, tmp_path, monkeypatch):

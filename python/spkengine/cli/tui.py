@@ -18,6 +18,8 @@ def tui(store: o.Store = None, config: o.ConfigFile = None) -> None:
             "the app needs a terminal: in a script, use `spkengine verify` and the other commands"
         )
     from spkengine.tui import SpkEngineApp
+    from spkengine.tui.notices import diverted
 
-    with o.open_engine(store, config, create=True) as engine:
-        SpkEngineApp(engine).launch()
+    news: list[str] = []  # Printed now, it would be hidden by the app at once.
+    with diverted(news.append), o.open_engine(store, config, create=True) as engine:
+        SpkEngineApp(engine, news=news).launch()

@@ -3,6 +3,8 @@
 import gc
 import os
 import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import ClassVar
 
 from textual.app import App, ComposeResult
@@ -11,7 +13,9 @@ from textual.binding import Binding, BindingType
 from spkengine.engine import Engine
 from spkengine.errors import SpkEngineError
 from spkengine.tui import theme
+from spkengine.tui.dialogs.report import Report
 from spkengine.tui.guard import Fault, Guarded
+from spkengine.tui.notices import diverted
 from spkengine.tui.pages.conversation import ConversationPage
 from spkengine.tui.pages.enroll import EnrollPage
 from spkengine.tui.pages.identify import IdentifyPage
@@ -20,6 +24,8 @@ from spkengine.tui.pages.settings import SettingsPage
 from spkengine.tui.pages.speakers import SpeakersPage
 from spkengine.tui.pages.verify import VerifyPage
 from spkengine.tui.session import Samples, Session
+from spkengine.tui.text import paragraphs
+from spkengine.tui.widgets.advicebar import AdviceBar
 from spkengine.tui.widgets.canvas import Canvas
 from spkengine.tui.widgets.keybar import KeyBar
 from spkengine.tui.widgets.navbar import NavBar
@@ -36,13 +42,15 @@ class SpkEngineApp(Guarded, App[None]):
     AUTO_FOCUS = None
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(f"f{index + 1}", f"go({index})", show=False, priority=True) for index in range(len(PAGES))),
+        Binding("f7", "advise", show=False, priority=True),
         Binding("ctrl+n", "turn(1)", "Next screen", priority=True),
         Binding("ctrl+p", "turn(-1)", show=False, priority=True),
         Binding("ctrl+q", "quit", "Quit", priority=True),
         Binding("ctrl+c", "quit", show=False, priority=True),
     ]
 
-    def __init__(self, engine: Engine, samples: Samples | None = None) -> None:
+    def __init__(self, engine: Engine, samples: Samples | None = None, *, news: Sequence[str] = ()) -> None:
+        """`news` is what the engine logged as it was opened."""
         plain = "NO_COLOR" in os.environ
         super().__init__(ansi_color=plain)
         self.register_theme(theme.THEME)
@@ -51,6 +59,8 @@ class SpkEngineApp(Guarded, App[None]):
         self.session = Session(self, engine, samples or Samples(), self._store_changed)
         self.pages: list[Page] = [kind(self.session) for kind in PAGES]
         self.page = self.pages[0]
+        self.advice = AdviceBar()
+        self._news, self._while_open = list(news), ExitStack()
 
     @property
     def jobs(self) -> set[Job]:
@@ -70,6 +80,7 @@ class SpkEngineApp(Guarded, App[None]):
     def compose(self) -> ComposeResult:
         session = self.session
         yield NavBar(self.pages, lambda: f"{session.engine.path.name} · {session.view.recipe.backend.name}")
+        yield self.advice
         yield from self.pages
         yield KeyBar(lambda: self.page.job)
 
@@ -77,12 +88,21 @@ class SpkEngineApp(Guarded, App[None]):
         self._store_changed(False)
         self.action_go(0)
         self.set_interval(1, self.session.follow_store)
+        self._while_open.enter_context(diverted(self._news.append))
+        self._announce()
 
     def on_unmount(self) -> None:
-        self.session.close()
+        with self._while_open:
+            self.session.close()
+
+    def _announce(self) -> None:
+        """A notice waits for the work that it is about. It is given only once, so it stays until it has been read."""
+        if self._news and not any(job.label for job in self.jobs):
+            notices = [self._news.pop(0) for _ in range(len(self._news))]  # A job may be adding to them.
+            self.push_screen(Report("Notice", paragraphs(notices)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action not in ("go", "turn") or len(self.screen_stack) == 1
+        return action not in ("go", "turn", "advise") or len(self.screen_stack) == 1
 
     def action_go(self, index: int) -> None:
         self.clear_notifications()
@@ -101,6 +121,14 @@ class SpkEngineApp(Guarded, App[None]):
     def action_turn(self, step: int) -> None:
         self.action_go((self.pages.index(self.page) + step) % len(self.pages))
 
+    def action_advise(self) -> None:
+        if (view := self.session.view).outdated:
+            settings = self.query_one(SettingsPage)
+            self.action_go(self.pages.index(settings))  # Its key bar shows the progress.
+            settings.offer_move(*view.advice)
+        elif view.advice:
+            self.push_screen(Report("Advice", paragraphs(view.advice)))
+
     def on_refer(self, refer: Refer) -> None:
         index = [page.TITLE for page in self.pages].index(refer.page)
         if refer.go:
@@ -113,6 +141,7 @@ class SpkEngineApp(Guarded, App[None]):
     def on_job_news(self, news: JobNews) -> None:
         if self.is_running:
             news.show()
+            self._announce()
 
     def on_fault(self, fault: Fault) -> None:
         self.session.notices.report(fault.error)
@@ -122,6 +151,7 @@ class SpkEngineApp(Guarded, App[None]):
             canvas.redraw()
 
     def _store_changed(self, another: bool) -> None:
+        self.advice.follow(self.session.view)
         for page in self.pages:
             if another:
                 page.clear()

@@ -1,5 +1,9 @@
 """What the user is told in a corner of the screen, and errors in plain words."""
 
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 from textual.app import App
 from textual.notifications import SeverityLevel
 
@@ -7,6 +11,23 @@ from spkengine.errors import SpkEngineError
 from spkengine.jobs import Cancelled
 from spkengine.tui.text import printable
 from spkengine.tui.words import sentence
+
+
+@contextmanager
+def diverted(tell: Callable[[str], object]) -> Iterator[None]:
+    """What the engine logs in this block goes to `tell` alone: any other handler may print over the screen."""
+
+    class Relay(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            tell(record.getMessage())
+
+    log = logging.getLogger("spkengine")
+    before = log.handlers, log.propagate
+    log.handlers, log.propagate = [Relay(logging.WARNING)], False
+    try:
+        yield
+    finally:
+        log.handlers, log.propagate = before
 
 
 class Notices:

@@ -31,7 +31,7 @@ def card(face: Lines, person: Speaker | str, width: int) -> Lines:
     about = [
         line((name, f"bold {theme.colour_of(name)}")),
         muted(" · ".join(facts)),
-        line(),
+        *[line()] * (len(face) > 4),
         bar(seconds / RECOMMENDED_SECONDS, min(room, 40), colour),
         line(f"{amount} of speech", muted(clips)),
     ]

@@ -1,5 +1,6 @@
 """What the pages share: the open store, and the jobs on it."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -45,10 +46,13 @@ class Session:
         self.notices, self.avatars = Notices(app), Avatars(self._fetch_avatar, plain=app.no_color)
         self.folder = Path()
         """Where the last file was picked."""
+        self.rate = self.view.strictness
+        """The false-accept rate of Verify and Identify."""
         self.jobs: set[Job] = set()
         self._app, self._changed = app, changed
         self._follower: Job | None = None
         self._opened = ExitStack()
+        self._remembering = threading.Lock()
 
     def start(
         self,
@@ -89,8 +93,22 @@ class Session:
         """Leave the present store, and all that was found in it, for another."""
         for job in self.jobs:
             job.cancel()
-        self.engine = self._opened.enter_context(engine)
+        self.engine, self.rate = self._opened.enter_context(engine), view.strictness
         self._show(view, another=True)
+
+    def choose_rate(self, rate: float) -> None:
+        engine, self.rate = self.engine, rate
+
+        def remember(_: Job) -> None:
+            with self._remembering:  # Quick keys start several of these, which may run in any order.
+                latest = self.rate
+                if engine is self.engine:
+                    engine.strictness = latest
+
+        def failed(error: BaseException) -> None:
+            self.notices.say(f"This strictness is not remembered. {self.notices.explain(error)}", "warning")
+
+        self.start(remember, ignore, failed)
 
     def _show(self, view: StoreView, *, another: bool = False) -> None:
         self.view = view

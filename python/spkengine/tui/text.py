@@ -43,6 +43,11 @@ def hint(text: str) -> Text:
     return line(*((part, theme.KEY * (index % 2)) for index, part in enumerate(text.split("`"))))
 
 
+def paragraphs(texts: Iterable[str]) -> Lines:
+    """With an empty line between each two."""
+    return [one for text in texts for one in (Text(), line(text))][1:]
+
+
 def fit(text: Text, width: int) -> Text:
     """Padded or cut to exactly `width`."""
     fitted = line(text)

@@ -4,11 +4,16 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 from spkengine import names
 from spkengine.engine import Engine
+from spkengine.engine.upgrade import is_outdated
+from spkengine.errors import PluginError
 from spkengine.model.recipe import Recipe
+from spkengine.plugin import EmbeddingBackend
+from spkengine.plugin.registry import Registry
 from spkengine.results import Speaker
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -16,6 +21,14 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 
 def _loose(text: str) -> str:
     return " " + _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).strip()
+
+
+@cache
+def _has_own_features(backend: str) -> bool:
+    try:
+        return issubclass(Registry().find("backend", backend).plugin, EmbeddingBackend)
+    except PluginError:
+        return False
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +39,33 @@ class StoreView:
     recipe: Recipe
     input_device: str | None
     has_noise: bool
+    own_features: bool
+    """Whether the backend takes no features but its own."""
+    outdated: bool
+    """Whether to offer a move to the default backend. Whoever names the backend has chosen it."""
+    advice: Sequence[str]
+    """The engine's, but for that on an outdated backend, which is written for the command line."""
+    strictness: float
+    """The false-accept rate to start with: that of the settings, else the one that was last chosen."""
 
     @classmethod
     def of(cls, engine: Engine) -> Self:
         revision, people = engine.revision, engine.speakers()
         keys = [_loose(one.name) for one in people]
-        return cls(revision, people, keys, engine.recipe, engine.input_device, engine.has_noise)
+        recipe, config = engine.recipe, engine.config
+        remembered = None if "false_accept_rate" in config.model_fields_set else engine.strictness
+        return cls(
+            revision,
+            people,
+            keys,
+            recipe,
+            engine.input_device,
+            engine.has_noise,
+            own_features=_has_own_features(recipe.backend.name),
+            outdated=is_outdated(recipe) and not config.chooses_backend,
+            advice=engine.advice()[is_outdated(recipe) :],
+            strictness=remembered or config.false_accept_rate,
+        )
 
     @property
     def uses_noise(self) -> bool:

@@ -5,7 +5,7 @@ import re
 
 def sentence(reason: str) -> str:
     """One of the engine's reasons, standing alone. It may begin with a name, which keeps its case."""
-    known = re.match(r"(the|a|an|no|only|nobody|cannot|there|somebody|recording|this|several) ", reason)
+    known = re.match(r"(the|a|an|no|only|nobody|cannot|there|somebody|recording|this|several|more) ", reason)
     return (reason[0].upper() + reason[1:] if known else reason) + "." * (not reason.endswith((".", "?")))
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from textual.app import ComposeResult
 
 from spkengine.tui.dialogs.dialog import Dialog
-from spkengine.tui.text import line
+from spkengine.tui.text import paragraphs
 from spkengine.tui.widgets.canvas import Note
 from spkengine.tui.widgets.menu import Item, Menu
 
@@ -17,13 +17,15 @@ class Choose(Dialog):
 
     ENTER = "Choose"
 
-    def __init__(self, title: str, question: str, answers: Sequence[Item], cursor: int = 0) -> None:
+    def __init__(
+        self, title: str, question: str | Sequence[str], answers: Sequence[Item], cursor: int = 0
+    ) -> None:
         super().__init__(title)
-        self._question, self._cursor = question, cursor
+        self._question, self._cursor = [question] if isinstance(question, str) else question, cursor
         self._menu = Menu(items=[replace(one, do=partial(self.close, one.do)) for one in answers])
 
     def body(self) -> ComposeResult:
-        yield Note(line(self._question))
+        yield Note(*paragraphs(self._question))
         yield self._menu
 
     def on_mount(self) -> None:

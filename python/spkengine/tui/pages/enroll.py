@@ -1,18 +1,19 @@
 """Enrol: a name, a profile if wanted, and speech."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
 from spkengine import names
 from spkengine.audio import recordings
 from spkengine.engine import profiles
-from spkengine.errors import ArgumentError, WrongSpeakerError
+from spkengine.errors import ArgumentError, SeveralVoicesError, WrongSpeakerError
 from spkengine.results import RECOMMENDED_SECONDS, Enrollment
 from spkengine.tui import theme
 from spkengine.tui.dialogs.files import IMAGES
@@ -37,11 +38,13 @@ if TYPE_CHECKING:
 
 
 _WIDEST = 60
+# How the engine ends a refusal that can be forced. It names flags and keywords, which the app does not have.
+_REMEDY = re.compile(r"[:.] [Nn]othing was enrolled\. .*")
 
 
 class EnrollPage(Page):
     TITLE = "Enrol"
-    BINDINGS: ClassVar[list[BindingType]] = [RECORD, OPEN, VIEW]
+    BINDINGS: ClassVar[list[BindingType]] = [RECORD, OPEN, Binding("ctrl+l", "add_more", "Add more"), VIEW]
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -57,6 +60,8 @@ class EnrollPage(Page):
         )
         self.panel, self.clip_view = Panel("Enrolment", self._draw), ClipView()
         self._notes: list[Text] = []
+        self._last: str | None = None
+        """Who has just been enrolled, until another name is typed."""
         self._picture: tuple[bytes | None, Image | None] = None, None
 
     def compose(self) -> ComposeResult:
@@ -73,7 +78,21 @@ class EnrollPage(Page):
         yield Vertical(fields, self.menu, more, classes="side")
         yield Vertical(self.panel, self.clip_view)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "add_more" or self._last is not None
+
+    def action_add_more(self) -> None:
+        if self._last:
+            self.take_person(self._last)
+            self.screen.set_focus(self.menu)
+
+    def _set_last(self, name: str | None) -> None:
+        if name != self._last:
+            self._last = name
+            self.refresh_bindings()
+
     def clear(self) -> None:
+        self._set_last(None)
         self._tell()
         self.clip_view.show(None)
 
@@ -119,7 +138,8 @@ class EnrollPage(Page):
         """The name and the profile. They are checked now, so that nobody reads aloud for nothing."""
         try:
             if not self.name_field.value.strip():
-                raise ArgumentError("a name comes first: type who is to be enrolled")
+                again = f", or press Ctrl+L for more of {self._last}" if self._last else ""
+                raise ArgumentError(f"a name comes first: type who is to be enrolled{again}")
             name = names.clean(self.name_field.value)
             age, sex = age_from(self.age.value), profiles.checked_sex(self.sex.value.strip())
         except ArgumentError as error:
@@ -151,19 +171,35 @@ class EnrollPage(Page):
             return result, clip
 
         def failed(error: BaseException) -> None:
-            if not isinstance(error, WrongSpeakerError):
+            if isinstance(error, WrongSpeakerError):
+                self._refused(name, error, lambda: self._enroll(name, profile, sources, force=True))
+            else:
                 self.show_error(error)
-                return
-            self._tell(warning(f"That did not sound like {name}, so nothing was added."))
-            question = sentence(str(error).partition(": nothing was enrolled")[0])
-            question += f" Added by mistake, it would let that person pass as {name}."
-            anyway = Item("It is the same person: add it", lambda: self._enroll(name, profile, sources, True))
-            self.confirm("Somebody else?", question, "Leave it out", anyway)
 
         self.start("Enrolling", work, lambda found: self._enrolled(*found), writes=True, failed=failed)
 
+    def _refused(self, name: str, error: WrongSpeakerError, force: Callable[[], object]) -> None:
+        if isinstance(error, SeveralVoicesError):
+            title, heard, anyway = "More than one voice?", "had more than one voice", "It is all one person"
+            risk = f"If it is added, each of them could pass as {name}. Record {name} alone."
+        else:
+            title, heard, anyway = "Somebody else?", f"did not sound like {name}", "It is the same person"
+            risk = (
+                f"Added by mistake, it would let that person pass as {name}. "
+                "But a very different microphone or line can make a true clip sound so."
+            )
+        self._tell(warning(f"That {heard}, so nothing was added."))
+        cause = sentence(_REMEDY.sub("", str(error)))
+        self.confirm(title, [cause, risk], "Leave it out", Item(f"{anyway}: add it", force))
+
     def _enrolled(self, result: Enrollment, clip: Preview | None) -> None:
-        self._forget_profile()
+        # A name that stayed would take the next person's speech. One that was typed meanwhile is theirs.
+        if done := names.fold(self.name_field.value) == names.fold(result.name):
+            self._forget_profile()
+            self.name_field.clear_quietly()
+            self._set_last(result.name)
+            if self.display:
+                self.enter()
         self.clip_view.show(clip)
         added = f"✓ Added {result.added_seconds:.1f} s of speech to {result.name}."
         more = f"{max(RECOMMENDED_SECONDS - result.speech_seconds, 1):.0f} s more"
@@ -176,7 +212,8 @@ class EnrollPage(Page):
                 else f"Too little so far: add {more}."
             )
         notes = [line((added, f"bold {theme.GOOD}"))] * bool(result.added_seconds)
-        self._tell(*notes, hint(advice), *(warning(sentence(one)) for one in result.warnings))
+        notes += [hint(advice), *(warning(sentence(one)) for one in result.warnings)]
+        self._tell(*notes, *[hint("Next person: type a name. `Ctrl+L` adds more.")] * done)
         self.app.post_message(Refer("Verify", result.name, go=False))
 
     def _enroll_people(self, folder: Path) -> None:
@@ -185,17 +222,20 @@ class EnrollPage(Page):
 
     def _people_enrolled(self, results: list[Enrollment]) -> None:
         self.name_field.clear_quietly()
-        self.clip_view.show(None)
-        failures = [warning(f"{one.name}: {one.error}") for one in results if one.error]
+        self.clear()
+        errors = [(one.name, one.error) for one in results if one.error]
+        failures = [warning(f"{name}: {_REMEDY.sub('', error)}") for name, error in errors]
         done = f"Enrolled {len(results) - len(failures):,} of {people(len(results))}."
-        self._tell(line((done, "bold")), *failures)
+        forcible = any(_REMEDY.search(error) for _, error in errors)
+        remedy = muted("To add a refused recording anyway, enrol that person by name.")
+        self._tell(line((done, "bold")), *[remedy] * forcible, *failures)
 
     def _draw(self, width: int, height: int) -> Lines:
         return middle(as_block(self._lines(width, height), width), height)
 
     def _lines(self, width: int, height: int) -> Lines:
         width = min(width, _WIDEST)
-        name = self.name_field.value.strip()
+        name = self.name_field.value.strip() or self._last
         notes = [one for note in self._notes for one in wrap(note, width)]
         if not name:
             start = hint("Type a name. Then `Ctrl+R` records, and `Ctrl+O` opens recordings.")

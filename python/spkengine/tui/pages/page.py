@@ -1,6 +1,6 @@
 """What the pages share: one job at a time, and the dialogs that lead to one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -130,10 +130,10 @@ class Page(Guarded, Widget):
         if not self.busy:
             self.app.push_screen(FilePicker(self.session, title, use, kinds, many))
 
-    def ask(self, title: str, question: str, *answers: Item, cursor: int = 0) -> None:
+    def ask(self, title: str, question: str | Sequence[str], *answers: Item, cursor: int = 0) -> None:
         self.app.push_screen(Choose(title, question, answers, cursor))
 
-    def confirm(self, title: str, question: str, refusal: str, deed: Item) -> None:
+    def confirm(self, title: str, question: str | Sequence[str], refusal: str, deed: Item) -> None:
         """The cursor starts on the refusal, so that a stray Enter does no harm."""
         self.ask(title, question, Item(refusal, ignore), deed)
 

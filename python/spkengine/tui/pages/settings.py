@@ -34,6 +34,14 @@ _NO_MICROPHONE = "There is no microphone: connect one, and start the app again. 
 _REBUILD = (
     "Everyone is enrolled again from their stored speech. If that fails or is cancelled, nothing changes."
 )
+_MOVE = (
+    "This store uses {}, which makes more errors in rooms, in noise and on calls than today's default. "
+    "Moving may first download the new backend, and gives up any model or calibration of your own."
+)
+_CALIBRATE = (
+    "The store corrects its own scores as people are enrolled. This is for a backend that has no calibration, "
+    "or to make decisions stricter by what more recordings show."
+)
 
 
 def _as_text(value: object) -> str:
@@ -84,12 +92,15 @@ class SettingsPage(Page):
         settings = [
             Item("Microphone", self._choose_microphone, detail=view.input_device or "the system's default"),
             Item("Backend", partial(self._choose_plugin, "backend"), detail=recipe.backend.name),
-            Item("Features", partial(self._choose_plugin, "feature"), detail=features),
+            *[Item("Features", partial(self._choose_plugin, "feature"), detail=features)]
+            * (not view.own_features),
             Item("Speech detector", partial(self._choose_plugin, "vad"), detail=recipe.vad.name),
             Item("Noise reduction", self._toggle_denoise, detail="on" if recipe.denoise else "off"),
             Item("The room's noise", lambda: ask_for_noise(self), detail=noise),
-            Item("Calibrate…", self._calibrate, detail="fit the thresholds to your own recordings"),
+            Item("Calibrate…", self._calibrate, detail="seldom needed: the store corrects itself"),
         ]
+        if view.outdated:
+            settings.append(Item("Move the store…", self.offer_move, detail="to today's default backend"))
         self.menu.show(settings, self.menu.cursor)
         self.plugins.refresh()
 
@@ -127,7 +138,12 @@ class SettingsPage(Page):
 
     def _configure(self, plugin: PluginInfo) -> None:
         others = [part.choice for part in self.session.view.recipe.features if part.name != plugin.name]
-        if plugin.kind == "feature" and others:
+        if plugin.kind == "feature" and self.session.view.own_features:
+            backend = self.session.view.recipe.backend.name
+            self.notices.say(
+                f"The backend {backend} has its own features. Others, such as gmm, take any.", "warning"
+            )
+        elif plugin.kind == "feature" and others:
             beside = " + ".join(one.name for one in others)
             answers = [
                 Item(f"Use {plugin.name} alone", lambda: self._ask_options(plugin, [])),
@@ -163,7 +179,11 @@ class SettingsPage(Page):
         denoise = not self.session.view.recipe.denoise
         self._confirm(f"Turn noise reduction {'on' if denoise else 'off'}", denoise=denoise)
 
-    def _confirm(self, deed: str, **settings: Any) -> None:
+    def offer_move(self, *advice: str) -> None:
+        why = _MOVE.format(self.session.view.recipe.backend.name)
+        self._confirm("Move to today's default backend", *advice, why, shipped=True)
+
+    def _confirm(self, deed: str, *reasons: str, **settings: Any) -> None:
         engine = self.session.engine
 
         def rebuild() -> None:
@@ -171,7 +191,7 @@ class SettingsPage(Page):
                 "Rebuilding", lambda job: engine.rebuild(progress=job.progress, **settings), self._rebuilt
             )
 
-        self.confirm(f"{deed}?", _REBUILD, "Leave things as they are", Item(deed, rebuild))
+        self.confirm(f"{deed}?", [*reasons, _REBUILD], "Leave things as they are", Item(deed, rebuild))
 
     def _rebuilt(self, speakers: list[Speaker]) -> None:
         self.notices.say(f"Rebuilt {people(len(speakers))} with {self.session.view.recipe.backend.name}.")
@@ -186,9 +206,8 @@ class SettingsPage(Page):
         def run(folder: Path | None = None) -> None:
             self.write("Calibrating", lambda job: engine.calibrate(folder, progress=job.progress), done)
 
-        question = "This replaces the store's calibration. The more people it hears, the stricter it can be."
         on_folder = Item("On a folder of people…", lambda: self.pick_people(run))
-        self.ask("Calibrate", question, on_folder, Item("On the people enrolled", lambda: run()))
+        self.ask("Calibrate", _CALIBRATE, on_folder, Item("On the people enrolled", lambda: run()))
 
     def _row(self, plugin: PluginInfo, width: int) -> Text:
         tick = "  " if self._options_in_use(plugin) is None else "✓ "

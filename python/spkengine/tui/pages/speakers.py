@@ -15,6 +15,7 @@ from spkengine.errors import ArgumentError
 from spkengine.files import user_path
 from spkengine.results import Speaker
 from spkengine.tui.dialogs.files import IMAGES
+from spkengine.tui.pages.clips import list_clips
 from spkengine.tui.pages.page import LeaveStore, Page, Refer
 from spkengine.tui.profile import age_from, card
 from spkengine.tui.session import Session
@@ -47,6 +48,9 @@ class SpeakersPage(Page):
                 Item("Choose a picture…", self._with(self._choose_picture)),
                 Item("Remove the picture", self._with(lambda person: self._set_picture(person, None))),
                 Item("Add more speech", self._with(partial(self._refer, "Enrol"))),
+                Item(
+                    "Clips: list, or take one back…", self._with(lambda person: list_clips(self, person.name))
+                ),
                 Item("Verify", self._with(partial(self._refer, "Verify"))),
                 Item("Remove…", self._with(self._remove)),
             ],
@@ -142,7 +146,7 @@ class SpeakersPage(Page):
                 raise ArgumentError(f"there is a file {path} already: give a new name")
             return _opened(path, create=True)
 
-        note = "It starts empty. The present store stays as it is."
+        note = "It starts empty, and may first download its backend. The present store stays as it is."
         self.form("New store", note, {"File": Field("voices.db")}, create, lambda found: self._use(*found))
 
     def _use(self, engine: Engine, view: StoreView) -> None:

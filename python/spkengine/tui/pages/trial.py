@@ -25,8 +25,18 @@ class TrialPage(Page):
         super().__init__(session)
         self.answer = Panel("Decision", self._draw, id="answer")
         self.clip_view = ClipView()
-        self.strictness = Strictness(session.engine.config.false_accept_rate, self.decide_again)
+        self.strictness = Strictness(session.rate, self._choose_rate)
         self.error: str | None = None
+
+    def enter(self) -> None:
+        super().enter()
+        if self.strictness.rate != self.session.rate:
+            self.strictness.show(self.session.rate)
+            self.decide_again()
+
+    def _choose_rate(self, rate: float) -> None:
+        self.session.choose_rate(rate)
+        self.decide_again()
 
     def decide_again(self) -> None:
         raise NotImplementedError

@@ -138,7 +138,13 @@ class VerifyPage(TrialPage):
         )
         scale = []
         if result.score is not None and result.threshold is not None:
-            scale = gauge(result.score, result.threshold, colour, narrow)
+            # With a second voice the score decides nothing, and would seem to gainsay the verdict.
+            overruled = result.decision == "reject" and result.score >= result.threshold
+            scale = (
+                wrap(muted("Try again, with nobody else speaking."), narrow)
+                if overruled
+                else gauge(result.score, result.threshold, colour, narrow)
+            )
         blocks = [wrap(meaning, narrow)[:2], wrap(line(sentence(result.reason)), min(narrow, 48)), scale]
         room = height - sum(map(len, blocks))
         large = headline(word, colour, width, room - 1)

@@ -21,18 +21,23 @@ class Strictness(Canvas, can_focus=True):
         Binding("enter,space", "cycle", show=False),
     ]
 
-    def __init__(self, rate: float, changed: Callable[[], object]) -> None:
+    def __init__(self, rate: float, changed: Callable[[float], object]) -> None:
         super().__init__(classes="panel")
         self._changed = changed
-        self._rates, self.rate = sorted({*RATES, rate}, reverse=True), rate
+        self._rates = list(RATES)
+        self.show(rate)
         titled(self, "Strictness")
+
+    def show(self, rate: float) -> None:
+        """Move to `rate` without calling `changed`."""
+        self._rates, self.rate = sorted({*self._rates, rate}, reverse=True), rate
+        self.redraw()
 
     def _set(self, index: int) -> None:
         rate = self._rates[min(max(index, 0), len(self._rates) - 1)]
         if rate != self.rate:
-            self.rate = rate
-            self.redraw()
-            self._changed()
+            self.show(rate)
+            self._changed(rate)
 
     def action_step(self, step: int) -> None:
         self._set(self._rates.index(self.rate) + step)
