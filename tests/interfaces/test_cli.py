@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -14,6 +15,27 @@ def test_enrol_then_list_from_the_default_store(cli):
     assert [person["name"] for person in cli("speakers", "--json").json] == ["john"]
     assert cli("remove", "john").code == 0
     assert "Nobody is enrolled" in cli("speakers").out
+
+
+def test_a_clip_is_listed_and_taken_back(cli, store, engine, tmp_path):
+    slip = shutil.copy(probe_file("cori"), tmp_path / "[red]slip\x1b.opus")
+    refused = cli("enroll", "john", slip, "--store", store)
+    assert (refused.code, "--force" in refused.err) == (2, True)
+    assert cli("enroll", "john", slip, "--force", "--store", store).code == 0
+    table = cli("clips", "JOHN", "--store", store).out
+    assert ("[red]slip" in table, "\x1b" in table, len(table.splitlines())) == (True, False, 3)
+    assert cli("clips", "john", "--store", store, "--json").json == [
+        clip.model_dump(mode="json") for clip in engine.clips("john")
+    ]
+
+    assert "no clip 0" in cli("remove", "john", "--clip", 0, "--store", store).err
+    assert "Removed clip 2 of john" in cli("remove", "john", "--clip", 2, "--store", store).out
+    last = cli("remove", "john", "--clip", 1, "--store", store, "--json")
+    assert (last.code, "only clip" in last.json[0]["error"]) == (2, True)
+    engine.enroll("john", probe_file("john"))
+    (left,) = cli("remove", "john", "--clip", 1, "--store", store, "--json").json
+    assert left == engine.speaker("john").model_dump(mode="json")
+    assert [clip.id for clip in engine.clips("john")] == [3]
 
 
 def test_enrol_folders(cli):
@@ -48,7 +70,7 @@ def test_identify_goes_on_after_a_bad_file(cli, store, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", [["speakers"], ["verify", "john", "x.wav"], ["remove", "john"], ["rebuild"]]
+    "command", [["speakers"], ["clips", "john"], ["verify", "john", "x.wav"], ["remove", "john"], ["rebuild"]]
 )
 def test_a_mistyped_store_creates_nothing(cli, tmp_path, command):
     run = cli(*command, "--store", tmp_path / "typo" / "voices.db")

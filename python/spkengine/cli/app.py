@@ -22,7 +22,7 @@ PANELS = {
         "serve": ["serve"],
     },
     "Store": {
-        "people": ["speakers", "rename", "remove", "rebuild", "backup", "restore"],
+        "people": ["speakers", "clips", "rename", "remove", "rebuild", "backup", "restore"],
         "calibrate": ["noise"],
     },
     "Models and plugins": {
@@ -38,10 +38,13 @@ PANELS = {
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
-        """Typer repeats an argument that it does not expect, which may be a file's name."""
+        from spkengine.cli import notices
+
         try:
-            return super().invoke(ctx)
+            with notices.shown():
+                return super().invoke(ctx)
         except Exception as mistake:
+            # Typer repeats an argument that it does not expect, which may be a file's name.
             if "message" in (fields := vars(mistake)):
                 fields["message"] = printable(fields["message"])
             raise

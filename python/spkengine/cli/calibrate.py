@@ -27,7 +27,10 @@ def calibrate(
     model: o.ModelFile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Fit the thresholds of a store, or of a model file, to your own speakers."""
+    """Calibrate a backend that ships no calibration, or make one stricter for your own speakers.
+
+    A store seldom needs it: it corrects its own scores as people are enrolled.
+    """
     from spkengine.model.choose import choose_model, speaker_model
     from spkengine.plugin.registry import Registry
     from spkengine.training.calibrate import calibrate, report

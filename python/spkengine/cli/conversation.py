@@ -48,7 +48,7 @@ def label(
     if out and chosen == "table":
         raise ArgumentError(f"--out takes one of the formats: {', '.join(reports.FORMATS)}")
     target = out and Output(out, inputs=[file, config, o.store_path(store)])
-    with o.open_engine(store, config) as engine:
+    with o.open_to_recognise(store, config) as engine:
         turns = engine.label(
             file,
             among=among or None,
@@ -100,7 +100,7 @@ def listen(
         if chosen != "table" and (turns or header):
             echo(reports.render_turns(turns, chosen, header=header, people=people).encode(), nl=False)
 
-    with o.open_engine(store, config) as engine:
+    with o.open_to_recognise(store, config) as engine:
         conversation = engine.listen(
             among=among or None,
             closed_set=closed_set,

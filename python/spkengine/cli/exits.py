@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
-from typing import Any
+from typing import Any, TextIO
 
 from spkengine.errors import SpkEngineError
 from spkengine.names import printable
@@ -59,7 +59,7 @@ def code_of(app: Callable[[], object], arguments: list[str]) -> int:
     if _settled is not None:
         _on_ctrl_c(signal.SIG_IGN)
     code = outcome if isinstance(outcome, int) else _failed(outcome, "--json" in arguments)
-    if (unwritten := _flush()) and isinstance(outcome, int):
+    if (unwritten := flush(sys.stdout, sys.stderr)) and isinstance(outcome, int):
         code = _failed(unwritten, False)
     return code
 
@@ -129,10 +129,10 @@ def _report(error: BaseException, as_json: bool) -> None:
             print(json.dumps({"error": message.encode(errors="backslashreplace").decode()}))
 
 
-def _flush() -> OSError | None:
+def flush(*streams: TextIO | None) -> OSError | None:
     """What cannot be written is dropped, or Python would try again as it exits, and change the code."""
     failure = None
-    for stream in filter(None, (sys.stdout, sys.stderr)):
+    for stream in filter(None, streams):
         try:
             stream.flush()
         except ValueError:  # It is closed.

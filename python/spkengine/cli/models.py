@@ -39,7 +39,10 @@ def train(
     denoise: o.Denoise = None,
     as_json: o.Json = False,
 ) -> None:
-    """Build and calibrate a model. Use it with `enroll --model` or `rebuild --model`."""
+    """Build and calibrate a model. Use it with `enroll --model` or `rebuild --model`.
+
+    Of a backend such as compact, the network stays as it is: this fits what surrounds it.
+    """
     chosen = o.load_config(config, backend, option, feature, vad, denoise=denoise)
     file = o.model_file(out, replace, folder, noise, impulses, config)
     output.warn_of_folders(folder)

@@ -2,6 +2,8 @@
 
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -43,18 +45,28 @@ Backend = Annotated[
     Option(
         "--backend",
         "--preset",
-        help="A backend (see `spkengine plugins`), or the preset classic.",
+        help="A backend (see `spkengine plugins`), or the preset classic. "
+        "A new store takes the best that is installed and can be had, or else compact.",
         rich_help_panel=_MODEL,
     ),
 ]
 BackendOptions = Annotated[
     list[str] | None,
-    Option("--option", "-o", metavar="KEY=VALUE", help="An option of the backend.", rich_help_panel=_MODEL),
+    Option(
+        "--option",
+        "-o",
+        metavar="KEY=VALUE",
+        help="An option of the backend; name that too, unless it is the store's.",
+        rich_help_panel=_MODEL,
+    ),
 ]
 Features = Annotated[
     list[str] | None,
     Option(
-        "--feature", metavar="NAME[,KEY=VALUE]", help="Repeat it to stack features.", rich_help_panel=_MODEL
+        "--feature",
+        metavar="NAME[,KEY=VALUE]",
+        help="For a backend such as gmm or gmm-ubm; compact has its own. Repeat it to stack features.",
+        rich_help_panel=_MODEL,
     ),
 ]
 Vad = Annotated[
@@ -99,6 +111,18 @@ def open_engine(
     from spkengine import Engine
 
     return Engine.open(store_path(store), config=config, create=create)
+
+
+@contextmanager
+def open_to_recognise(
+    store: Path | None, config: "Config | Path | None", *, create: bool = False
+) -> Iterator["Engine"]:
+    """For commands that decide or enrol, whose users should know if the store could do better."""
+    from spkengine.cli import notices
+
+    with open_engine(store, config, create=create) as engine:
+        notices.mention_outdated(engine)
+        yield engine
 
 
 def load_config(

@@ -138,18 +138,30 @@ def progress_bar() -> Iterator["Progress"]:
     from rich.console import Console
     from rich.progress import Progress, TaskID
 
-    # A thread to redraw them would keep the work from running on forked processes.
-    with Progress(
-        console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
-    ) as bars:
-        drawn = 0.0
+    bars: Progress | None = None
+    drawn = 0.0
 
-        def update(stage: str, done: int, total: int) -> None:
-            nonlocal drawn
-            if stage not in stages:
-                stages[stage] = bars.add_task(stage)
-            if due := done == total or time.monotonic() - drawn > 0.1:
-                drawn = time.monotonic()
-            bars.update(TaskID(stages[stage]), completed=done, total=total, refresh=due)
+    # The bars are up only while a stage runs: before and between, a download may draw its own.
+    def update(stage: str, done: int, total: int) -> None:
+        nonlocal bars, drawn
+        if not bars:
+            # A thread to redraw them would keep the work from running on forked processes.
+            bars = Progress(
+                console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
+            )
+            bars.start()
+        if stage not in stages:
+            stages[stage] = bars.add_task(stage, total=total)
+        if due := done == total or time.monotonic() - drawn > 0.1:
+            drawn = time.monotonic()
+        bars.update(TaskID(stages[stage]), completed=done, total=total, refresh=due)
+        if bars.finished:
+            bars.stop()
+            bars = None
+            stages.clear()
 
+    try:
         yield update
+    finally:
+        if bars:
+            bars.stop()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from spkengine.cli import exits, output
+from spkengine.cli import exits, notices, output
 from spkengine.cli import options as o
 from spkengine.errors import ArgumentError
 from spkengine.files import user_path
@@ -20,7 +20,9 @@ def enroll(
     folders: Annotated[
         Path | None, Option(metavar="DIR", help="Enrol one person for each sub-folder.")
     ] = None,
-    force: Annotated[bool, Option("--force", help="Skip the check that it is the same person.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Add it even if it sounds like somebody else, or like several people.")
+    ] = False,
     afresh: Annotated[bool, Option("--afresh", help="Drop the person's earlier speech.")] = False,
     keep_speech: Annotated[
         bool | None, Option(help="Keep the speech, which `rebuild` needs. The store remembers this.")
@@ -44,15 +46,15 @@ def enroll(
     chosen = o.load_config(
         config, backend, option, feature, vad, denoise=denoise, model=model, keep_speech=keep_speech
     )
-    with o.open_engine(store, chosen, create=True) as engine:
+    with o.open_to_recognise(store, chosen, create=True) as engine:
         if folders:
             partly = "stopped: those who were enrolled until now are kept, and the same command goes on"
             with output.progress_bar() as progress, exits.committing(partly):
                 results = engine.enroll_folders(folders, channel=channel, force=force, progress=progress)
         else:
-            clips = o.expanded(files or [])
+            paths = o.expanded(files or [])
             with exits.committing():
-                results = [engine.enroll(name or "", clips, channel=channel, force=force, afresh=afresh)]
+                results = [engine.enroll(name or "", paths, channel=channel, force=force, afresh=afresh)]
         code = exits.settle(exits.ERROR if any(result.error for result in results) else 0)
     for result in results:
         if result.error:
@@ -65,9 +67,9 @@ def enroll(
 
 
 def speakers(store: o.Store = None, as_json: o.Json = False) -> None:
-    """List who is enrolled."""
+    """List who is enrolled, and say what the store's owner should know."""
     with o.open_engine(store) as engine:
-        people = engine.speakers()
+        people, advice = engine.speakers(), engine.advice()
     if as_json:
         for person in people:
             output.say_json(person)
@@ -87,6 +89,31 @@ def speakers(store: o.Store = None, as_json: o.Json = False) -> None:
         )
     else:
         output.say("Nobody is enrolled. Start with: spkengine enroll NAME FILE...")
+    for note in advice:
+        (notices.warn if as_json else output.warn)(note)
+
+
+def clips(name: str, store: o.Store = None, as_json: o.Json = False) -> None:
+    """List what a person was enrolled from. `remove NAME --clip ID` takes one back."""
+    with o.open_engine(store) as engine:
+        found = engine.clips(name)
+    if as_json:
+        for clip in found:
+            output.say_json(clip)
+        return
+    output.show_columns(
+        ["ID", "Speech", "Added", "Kept", "From"],
+        [
+            [
+                one.id,
+                f"{one.speech_seconds:.1f} s",
+                f"{one.added_at.astimezone():%Y-%m-%d %H:%M}",
+                "yes" if one.speech_kept else "no",
+                one.source or (f"({one.recordings:,} recordings)" if one.recordings > 1 else "-"),
+            ]
+            for one in found
+        ],
+    )
 
 
 def rename(name: str, new_name: str, store: o.Store = None, as_json: o.Json = False) -> None:
@@ -99,14 +126,26 @@ def rename(name: str, new_name: str, store: o.Store = None, as_json: o.Json = Fa
         output.say(f"Renamed {name} to {person.name}")
 
 
-def remove(name: str, store: o.Store = None, as_json: o.Json = False) -> None:
-    """Erase a person's name, speech and voiceprints."""
+def remove(
+    name: str,
+    clip: Annotated[
+        int | None, Option(metavar="ID", help="Take back only this clip (see `spkengine clips`).")
+    ] = None,
+    store: o.Store = None,
+    as_json: o.Json = False,
+) -> None:
+    """Erase a person's name, speech and voiceprints, or only one of their clips."""
     with o.open_engine(store) as engine, exits.committing():
-        person = engine.remove(name)
+        person = engine.remove(name) if clip is None else engine.remove_clip(name, clip)
     if as_json:
         output.say_json(person)
-    else:
+    elif clip is None:
         output.say(f"Removed {person.name}")
+    else:
+        left = f"{person.speech_seconds:.1f} s of speech is left"
+        output.say(
+            f"Removed clip {clip} of {person.name}: {left}{', too little to decide by' * (not person.ready)}"
+        )
 
 
 def rebuild(
@@ -123,7 +162,10 @@ def rebuild(
     model: o.ModelFile = None,
     as_json: o.Json = False,
 ) -> None:
-    """Enrol everyone again from their stored speech, with another backend or model."""
+    """Enrol everyone again from their stored speech, with another backend or model.
+
+    With no options it takes the newest shipped model, and moves a store from gmm-ubm to the default backend.
+    """
     chosen = o.load_config(config, backend, option, feature, vad, denoise=denoise, model=model)
     with o.open_engine(store) as engine, output.progress_bar() as progress:
         with exits.committing():

@@ -32,7 +32,7 @@ def verify(
     as_json: o.Json = False,
 ) -> int:
     """Check a claimed identity. Exits with 0 accept, 1 reject, 2 error, 3 inconclusive."""
-    with o.open_engine(store, config) as engine:
+    with o.open_to_recognise(store, config) as engine:
         claim = engine.verify(
             name, file, false_accept_rate=false_accept_rate, threshold=threshold, channel=channel
         )
@@ -60,7 +60,7 @@ def identify(
     from spkengine.audio import recordings
 
     counts: Counter[str] = Counter()
-    with o.open_engine(store, config) as engine, output.beside(out):
+    with o.open_to_recognise(store, config) as engine, output.beside(out):
         for result in engine.identify_each(
             list(recordings(o.expanded(files))),
             top=top,

@@ -57,11 +57,12 @@ def serve(
     tokens = Tokens(token, verify_only)
     asked = {"max_megabytes": max_megabytes, "max_seconds": max_seconds, "attempts": attempts}
     limits = validate(Limits, {key: value for key, value in asked.items() if value is not None}, "limits")
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
 
-    with o.open_engine(
+    with o.open_to_recognise(
         store, Config.load(config, false_accept_rate=false_accept_rate), create=True
     ) as engine:
+        # Only now, or a notice from opening the store would show twice.
+        logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
         engine.speech_meter()  # This loads the model, so that a fault in it stops the server now.
         app = create_app(
             engine,
