@@ -126,15 +126,15 @@ class CalibrationReport(Result):
     backend: str
     speakers: int
     lowest_false_accept_rate: float
-    """For `verify`. Identifying among N people needs a rate N times this, or more."""
+    """For each candidate. A store of N people supports down to about 4 / N**4 as well."""
 
     @property
     def summary(self) -> str:
         lowest = self.lowest_false_accept_rate
-        text = f"It supports false-accept rates down to {lowest:.2g} ({strictness(lowest)}) for verify"
-        if lowest > 0.01:
-            return f"{text}. That is above the default of 0.01: ask for such a rate, or calibrate on more speakers."
-        return f"{text}, and the default of 0.01 for identify among up to {int(0.01 / lowest + 1e-6):,}."
+        return (
+            f"It supports false-accept rates down to {lowest:.2g} ({strictness(lowest)}) for each candidate, "
+            "and lower ones as a store's own people grow in number."
+        )
 
 
 class Turn(Result):

@@ -94,7 +94,7 @@ class Enroller:
         return results + [_refused(name, fault) for name, fault in faults.items()]
 
     def remove_clip(self, name: str, id: int) -> SpeakerRow:
-        with self.store.transaction(write=True) as db:
+        with self.store.change() as db:
             speaker = self.store.get(name)
             clips = {clip.id: clip for clip in self.store.clips(speaker)}
             if not (clip := clips.pop(id, None)):

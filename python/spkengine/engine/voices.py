@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import Protocol, cast
 
 import numpy as np
@@ -23,13 +24,13 @@ from spkengine.scoring.calibration import threshold_for
 from spkengine.scoring.gallery import Gallery
 
 # Of `Voices.likeness`. One person's parts seldom fall below the first, and two people's seldom rise above the second.
-_SURELY_TWO, _PERHAPS_TWO = 0.38, 0.55
+_SURELY_TWO, _PERHAPS_TWO = (0.38, 0.47), 0.55
 _HALF_KNOWN_SECONDS = 1.5
 _LEAST_WINDOWS, _LEAST_SHARE = 6, 0.12
-_SWITCH_COST = 2
-_SURE_SECONDS = 2.8
+_SWITCH_COSTS = 0.8, 2
+_SURE_SECONDS = 2.8, 7
 _LARGE_SHARE = 0.25
-_OVERLAP_LOG_ODDS, _OVERLAP_SECONDS = 2.0, 2
+_OVERLAP_LOG_ODDS, _OVERLAP_SECONDS = 1.5, 2
 _MOST_TIMES = 4
 
 
@@ -52,7 +53,9 @@ class Voices:
 
     @property
     def in_turn(self) -> bool:
-        return self.likeness < _SURELY_TWO and len(self.times[1]) >= _SURE_SECONDS * TICKS_PER_SECOND
+        """The more there is of the lesser voice, the less it can differ from the other by chance."""
+        seconds = len(self.times[1]) / TICKS_PER_SECOND
+        return bool(self.likeness < np.interp(seconds, _SURE_SECONDS, _SURELY_TWO, left=-np.inf))
 
     def span(self) -> str:
         return _stretches(np.concatenate(self.times), self.times[0][:0])
@@ -113,11 +116,11 @@ def _divided(vectors: Vectors) -> tuple[float, NDArray[np.bool_]]:
     along = centred @ centred[np.einsum("wd,wd->w", centred, centred).argmax()]
     for _ in range(8):  # Toward the direction in which they differ most.
         along = centred @ unit(along @ centred)
-    for cut in np.quantile(along, [0.25, 0.5, 0.75]):
+    for cut, cost in product(np.quantile(along, [0.25, 0.5, 0.75]), _SWITCH_COSTS):
         second = along > cut
         for _ in range(3):
             centres = unit(np.array([~second, second], np.float32) @ vectors)
-            second = kernels.best_path(vectors @ centres.T, switch_cost=_SWITCH_COST) > 0
+            second = kernels.best_path(vectors @ centres.T, switch_cost=cost) > 0
         if min(second.sum(), (~second).sum()) >= max(_LEAST_WINDOWS, _LEAST_SHARE * len(vectors)):
             # Windows at a change hear both.
             sides = np.array(
@@ -146,7 +149,7 @@ def doubt(segments: Sequence[Segment], model: SpeakerModel, person: Gallery, thr
     if found.likeness >= _PERHAPS_TWO:
         return None
     demands = [threshold]
-    if found.likeness < _SURELY_TWO and len(found.times[1]) >= _LARGE_SHARE * sum(map(len, found.times)):
+    if found.likeness < _SURELY_TWO[-1] and len(found.times[1]) >= _LARGE_SHARE * sum(map(len, found.times)):
         # The lesser part may be too short to reach the threshold, and need only not be like a stranger's.
         demands.append(min(threshold, threshold_for(0.1)) if model.calibration else threshold)
     for times, least in zip(found.times, demands, strict=False):

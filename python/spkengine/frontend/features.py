@@ -15,7 +15,7 @@ from spkengine.plugin.contracts import Feature, Framing, Vad
 from spkengine.plugin.masks import widen
 from spkengine.plugin.noise import background
 
-_NEAR_TICKS, _SUSTAINED_TICKS, _BACKGROUND_DB = 40, 160, 20
+_NEAR_TICKS, _SUSTAINED_TICKS, _BACKGROUND_DB = 40, 160, 18
 _SILENT_POWER = 1e-10  # Against a peak of 1.
 
 

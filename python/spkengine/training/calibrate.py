@@ -32,6 +32,7 @@ LEAST_SECONDS = 8
 """People with less speech are left out."""
 
 _GROUP_SPEAKERS = 40
+_ROUGH_MARGIN = 50**-0.5  # A calibration from so few speakers is fitted anew when there are more.
 # As (start, seconds).
 _ENROLMENTS = ((0, 5), (0, 30))
 _PROBES = ((5, 4), (9, 2), (11, 1), (0, 15))
@@ -86,7 +87,7 @@ class _Tally:
         if self.speakers < LEAST_SPEAKERS:
             return None
         trials, known = Trials.join(self.strangers), self.scorer.calibration
-        if not known:
+        if not known or known.margin > max(_ROUGH_MARGIN, self.speakers**-0.5):
             return fit_tail(trials, self.speakers, self.pairs)
         # Few speakers can show that strangers are more alike than was thought, but not how the far tail runs.
         excess = (trials.scores - trials.terms @ known.start) * np.exp(-trials.terms @ known.log_spread)
