@@ -92,7 +92,9 @@ class _Tally:
         # Few speakers can show that strangers are more alike than was thought, but not how the far tail runs.
         excess = (trials.scores - trials.terms @ known.start) * np.exp(-trials.terms @ known.log_spread)
         drawn = np.random.default_rng(0).choice(excess, len(excess), p=trials.weights / trials.weights.sum())
-        return known.model_copy(update={"correction": fit_correction(known.straighten(drawn), self.speakers)})
+        correction = fit_correction(known.straighten(drawn), self.speakers)
+        lowest_rate = min(known.lowest_rate, self.pairs**-2.0)
+        return known.model_copy(update={"correction": correction, "lowest_rate": lowest_rate})
 
 
 def impostor_trials(
