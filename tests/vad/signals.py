@@ -54,7 +54,16 @@ def non_speech(rng, seconds):
         + 0.3 * noise(rng, len(time), "white") * np.exp(-30 * within),
         "clicks": (rng.random(len(time)) < rate / RATE) * 1.0,
     }
-    return {name: (0.3 * clip / np.abs(clip).max()).astype(np.float32) for name, clip in clips.items()}
+    # A short clip may hold no burst or click at all.
+    return {name: (0.3 * clip / (np.abs(clip).max() or 1)).astype(np.float32) for name, clip in clips.items()}
+
+
+def under_thumps(rng, speech, louder_db):
+    """`speech` beside somebody who breathes on the microphone: a rumble that swells and fades."""
+    rumble = signal.sosfilt(signal.butter(3, 150, fs=RATE, output="sos"), rng.standard_normal(len(speech)))
+    swells = rng.standard_normal(3 * len(speech) // RATE + 2)
+    rumble *= np.exp(np.interp(np.arange(len(speech)), np.linspace(0, len(speech), len(swells)), swells))
+    return (speech + rumble * speech.std() / rumble.std() * 10 ** (louder_db / 20)).astype(np.float32)
 
 
 def whispered(rng, speech, order=16):

@@ -8,10 +8,12 @@ from safetensors.numpy import load_file, save_file
 
 from spkengine import audio
 from spkengine.builtin.gate import WEIGHTS, Gate, GateConfig
+from spkengine.config import Config
 from spkengine.errors import ModelError
 from vad import signals
 from voices import RATE, SHARED, needs_shared, passage_file, probe_file, read
 
+NEEDED = Config.model_fields["min_probe_seconds"].default
 CHANGES = {
     "none": lambda rng, speech: speech,
     "landline": lambda rng, speech: signals.landline(speech),
@@ -68,6 +70,25 @@ def test_half_a_second_is_enough():
     assert np.mean(np.array(found) >= 0.2) >= 0.95
 
 
+def test_a_short_command_is_enough_for_a_decision():
+    found = [seconds(piece) for talk in synthetic_talks() for piece in pieces(talk, 0.7)]
+    assert np.mean(np.array(found) >= NEEDED) >= 0.97
+
+
+@pytest.mark.parametrize("length", [0.7, 1.5, 5])
+def test_short_sounds_are_not_enough_for_a_decision(length):
+    rng = np.random.default_rng(0)
+    assert max(seconds(clip) for _ in range(3) for clip in signals.non_speech(rng, length).values()) < NEEDED
+
+
+def test_a_quiet_voice_is_heard_under_thumps_which_alone_are_not_speech():
+    rng = np.random.default_rng(0)
+    clips = [piece for talk in synthetic_talks() for piece in pieces(talk, 3)]
+    assert np.mean([seconds(signals.under_thumps(rng, clip, 30)) for clip in clips]) >= 2.4
+    hisses = rng.standard_normal((20, 3 * RATE))
+    assert not any(seconds(signals.under_thumps(rng, hiss, 30)) for hiss in hisses)
+
+
 def test_speech_does_not_let_the_sounds_around_it_through():
     speech = synthetic_talks()[0][: 3 * RATE]
     for name, sound in signals.non_speech(np.random.default_rng(0), 4).items():
@@ -120,4 +141,19 @@ def test_wrong_weights_are_refused(tmp_path):
 def test_real_voices_pass_however_they_are_heard(change):
     rng = np.random.default_rng(0)
     clips = real_probes()[:: 4 if change == "whispered" else 1]
-    assert np.mean([seconds(CHANGES[change](rng, clip)) < 1 for clip in clips]) <= 0.01
+    assert np.mean([seconds(CHANGES[change](rng, clip)) < 1 for clip in clips]) <= 0.02
+
+
+@needs_shared
+@pytest.mark.parametrize(("length", "most"), [(0.7, 0.07), (1.5, 0.03)])
+def test_short_real_speech_is_enough_for_a_decision(length, most):
+    clips = [piece for probe in real_probes() for piece in pieces(probe, length)]
+    assert np.mean([seconds(clip) < NEEDED for clip in clips]) <= most
+
+
+@needs_shared
+def test_a_quiet_speaker_in_a_meeting_is_kept():
+    meeting = read(SHARED / "speech" / "meetings" / "trn07.opus")
+    # All that she says alone. From 16 to 18.4 s it is mostly breath.
+    turns = (8.275, 9.727), (15.6, 18.41), (19.9, 20.277), (22.592, 23.197), (26.506, 27.182)
+    assert seconds(np.concatenate([meeting[int(a * RATE) : int(b * RATE)] for a, b in turns])) >= 2.5

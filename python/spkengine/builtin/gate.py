@@ -30,9 +30,16 @@ SHAPES = ((INPUTS, WIDTH), *((len(taps) * WIDTH, WIDTH) for taps in TAPS), (WIDT
 
 _HELD_STEPS = 3
 _GAP_STEPS = 7
-_WORD_SAMPLES, _WORD_STEPS = 3 * SAMPLE_RATE // 4, 5
-_REACHES = ((0, 5, 15), (2, 25, 25))
-"""Log odds above the opening threshold, and how many steps before and after it such a belief vouches for."""
+_WORD_SAMPLES, _WORD_STEPS = 11 * SAMPLE_RATE // 20, 5
+_REACHES = ((1.5, 5, 15), (2, 25, 25))
+"""Log odds above the opening threshold, and how many steps before and after it such a belief vouches for.
+
+Stores are bound to the options' defaults, so it is the first margin that keeps a bark from passing for a command.
+"""
+_RUMBLE_BANDS, _RUMBLE_MARGIN, _RUMBLE_FRAMES = 5, 1.5, 50
+"""The bands up to about 350 Hz, the log power by which they may top the others, and how far back those count."""
+_LOOPED_SAMPLES, _LOOP_BEFORE, _LOOP_AFTER = range(_WORD_SAMPLES + 1, SAMPLE_RATE + 1), 20, 7
+"""The lengths of clip that are heard in a loop, and the steps of the loop on either side of the clip."""
 
 
 def log_mel(samples: Samples) -> Frames:
@@ -58,9 +65,20 @@ def network(arrays: Arrays) -> kernels.TimeDelayNetwork:
     return kernels.TimeDelayNetwork(layers, TAPS)
 
 
+def _limit_rumble(bands: Frames) -> Frames:
+    """`bands` with the lowest held down to about the others' recent peak, which a voice alone seldom passes.
+
+    The network measures everything against the loudest band, so a thump would hide a quiet voice for a second.
+    """
+    ceiling = widen(bands[:, _RUMBLE_BANDS:].max(axis=1), 0, _RUMBLE_FRAMES) + _RUMBLE_MARGIN
+    limited = bands.copy()
+    limited[:, :_RUMBLE_BANDS] = np.minimum(bands[:, :_RUMBLE_BANDS], ceiling[:, None])
+    return limited
+
+
 class GateConfig(Options):
     open_at: float = Field(
-        0.75, gt=0, lt=1, description="The belief in speech that must last 120 ms to open it"
+        0.75, gt=0, lt=1, description="The belief in speech that must be well passed for 120 ms to open it"
     )
     close_at: float = Field(0.25, gt=0, lt=1, description="The belief below which it closes")
     weights: Path | None = Field(None, description="A file made by `train-gate`, in place of the shipped one")
@@ -86,14 +104,22 @@ class Gate(Vad):
         bands = log_mel(samples)
         if not len(bands):
             return np.zeros(len(samples) // TICK, np.bool_)
-        log_odds = self._network(bands)[:, 0]
+        bands = _limit_rumble(bands)
+        # One syllable over and over would sound like a hoot.
+        looped = len(samples) in _LOOPED_SAMPLES
+        log_odds = self._in_a_loop(bands) if looped else self._network(bands)[:, 0]
         # Hysteresis with a bounded reach: what may be speech counts only near what surely is.
         held = -widen(-log_odds, 0, _HELD_STEPS - 1)
         sure, certain = (widen(held > self._open + margin, *reach) for margin, *reach in _REACHES)
-        # One word gives the network too little to be sure of, and is too short for any decision but a closed set's.
+        # One word gives the network too little to be sure of, and by default is too short for a decision.
         word = len(samples) <= _WORD_SAMPLES and np.count_nonzero(log_odds > self._close) >= _WORD_STEPS
         speech = bridge(log_odds > self._close, _GAP_STEPS) & (sure | certain | word)
         return to_ticks(speech, STEP, len(samples))
+
+    def _in_a_loop(self, bands: Frames) -> Frames:
+        # The network is unsure near the ends of a clip, and a short command is nearly all ends.
+        frames = np.arange(-2 * _LOOP_BEFORE, len(bands) + 2 * _LOOP_AFTER)
+        return self._network(bands.take(frames, axis=0, mode="wrap"))[_LOOP_BEFORE:-_LOOP_AFTER, 0]
 
 
 def _load(path: Path) -> tuple[kernels.TimeDelayNetwork, str]:
