@@ -26,6 +26,7 @@ from spkengine import audio
 from spkengine.arrays import SAMPLE_RATE, TICK, TICKS_PER_SECOND, Mask, Samples
 from spkengine.builtin import spkengine_vads
 from spkengine.builtin.gate import Gate, GateConfig
+from spkengine.config import Config
 from spkengine.plugin import Vad
 from spkengine.training import augment
 from spkengine.training import gate as training
@@ -39,6 +40,8 @@ yardstick: Any = import_module("yardstick")
 yardstick.read = cache(yardstick.read)
 
 FOLDS = 4
+NEEDED = np.float32(Config.model_fields["min_probe_seconds"].default)
+"""The seconds of speech without which a claim is inconclusive."""
 
 Marked = tuple[Samples, Mask]
 
@@ -61,28 +64,48 @@ def probes(seconds: float, condition: str = "clean") -> list[Samples]:
     return [probe.samples for probe in yardstick.load_trials(SPEECH / "dev", seconds, condition)[1]]
 
 
-def speech_sets() -> Iterator[tuple[str, list[Samples], float]]:
+def speech_sets() -> Iterator[tuple[str, list[Samples], np.float32]]:
     """Each set's name, its clips, and the seconds of speech that each clip must give."""
     rng = np.random.default_rng(0)
-    for seconds in (3, 1.5):
-        for condition in ("clean", "telephone", "noise"):
-            yield f"{seconds} s, {condition}", probes(seconds, condition), 1
+    for seconds in (3, 1.5, 0.7):
+        for condition in ("clean", "telephone", "noise", "gated"):
+            yield f"{seconds} s, {condition}", probes(seconds, condition), NEEDED
     clean = probes(3)
-    yield "3 s, 50 dB down with a DC offset", [x * np.float32(10**-2.5) + np.float32(0.08) for x in clean], 1
-    yield "3 s, landline", [signals.landline(x) for x in clean], 1
-    yield "3 s, reverberant", [signals.reverberant(rng, x) for x in clean], 1
-    yield "3 s, clipped", [np.clip(x, -x.std() / 2, x.std() / 2) for x in clean], 1
-    yield "3 s, whispered by LPC", [signals.whispered(rng, x) for x in clean], 1
-    yield "3 s, played 1.3 times as fast", [augment.change_speed(x, 1.3) for x in clean], 1
+    yield (
+        "3 s, 50 dB down with a DC offset",
+        [x * np.float32(10**-2.5) + np.float32(0.08) for x in clean],
+        NEEDED,
+    )
+    yield "3 s, landline", [signals.landline(x) for x in clean], NEEDED
+    yield "3 s, reverberant", [signals.reverberant(rng, x) for x in clean], NEEDED
+    yield "3 s, clipped", [np.clip(x, -x.std() / 2, x.std() / 2) for x in clean], NEEDED
+    yield "3 s, whispered by LPC", [signals.whispered(rng, x) for x in clean], NEEDED
+    yield "3 s, 20 dB under thumps", [signals.under_thumps(rng, x, 20) for x in clean], NEEDED
+    yield "3 s, played 1.3 times as fast", [augment.change_speed(x, 1.3) for x in clean], NEEDED
     spoken = [yardstick.trim_silence(audio.read(path)) for path in audio.audio_files(voices.SAMPLES)]
     size = 3 * SAMPLE_RATE
-    yield "3 s, text-to-speech", [x[n : n + size] for x in spoken for n in range(0, len(x) - size, size)], 1
-    yield "Loudest 0.5 s, needing 0.2 s", [max(np.split(x, 6), key=augment.rms) for x in clean], 0.2
+    yield (
+        "3 s, text-to-speech",
+        [x[n : n + size] for x in spoken for n in range(0, len(x) - size, size)],
+        NEEDED,
+    )
+    yield (
+        "Loudest 0.5 s, needing 0.2 s",
+        [max(np.split(x, 6), key=augment.rms) for x in clean],
+        np.float32(0.2),
+    )
+
+
+def pieces(sound: Samples, seconds: float) -> list[Samples]:
+    """Up to four clips from the start of `sound`, which is padded with silence if it is too short for one."""
+    size = int(seconds * SAMPLE_RATE)
+    padded = np.pad(sound, (0, max(size - len(sound), 0)))[: 4 * size]
+    return list(padded[: len(padded) // size * size].reshape(-1, size))
 
 
 def other_sets(folder: Path | None) -> Iterator[tuple[str, list[Samples]]]:
     rng = np.random.default_rng(0)
-    for seconds, repeats in ((5, 20), (30, 10)):
+    for seconds, repeats in ((0.7, 20), (1.5, 20), (5, 20), (30, 10)):
         yield (
             f"Synthetic, {seconds} s",
             [x for _ in range(repeats) for x in signals.non_speech(rng, seconds).values()],
@@ -92,7 +115,9 @@ def other_sets(folder: Path | None) -> Iterator[tuple[str, list[Samples]]]:
         write(SPEECH / "dev" / "librispeech-19" / "1.opus", Path(out))
         yield "No-speech files", [audio.read(path) for path in audio.audio_files(Path(out, "no-speech"))]
     if folder:
-        yield folder.name, [clip[: 40 * SAMPLE_RATE] for clip in augment.load_folder(folder)]
+        sounds = augment.load_folder(folder)
+        for seconds in (0.7, 1.5, 5):
+            yield f"{folder.name}, {seconds} s", [x for sound in sounds for x in pieces(sound, seconds)]
 
 
 def marked_sets() -> Iterator[tuple[str, list[Marked]]]:
@@ -126,7 +151,7 @@ def kept_and_dropped(vad: Vad, scenes: Sequence[Marked]) -> str:
 
 
 def rejected(found: Samples) -> str:
-    return f"{100 * np.mean(found < 1):.1f} / {100 * np.mean(found == 0):.1f}"
+    return f"{100 * np.mean(found < NEEDED):.1f} / {100 * np.mean(found == 0):.1f}"
 
 
 def cost(vad: Vad, clip: Samples) -> str:
@@ -165,7 +190,7 @@ def cross_validate() -> None:
             for name in names:
                 found.setdefault(name, []).append(once)
             found.setdefault(f"{names[0]}, looped to 30 s", []).append(looped)
-    table("Recorded noise, retrained: % with under 1 s / with none", [gate])
+    table("Recorded noise, retrained: % with too little / with none", [gate])
     for name, seconds in sorted(found.items()):
         row(f"{name} ({len(seconds)})", rejected(np.array(seconds, np.float32)))
 
@@ -188,11 +213,11 @@ def main() -> None:
         row(f"Clips of {seconds} s", *(cost(vad, clip) for vad in vads))
     if args.speed:
         return
-    table("Speech: % of clips with under 1 s", vads)
+    table("Speech: % of clips with too little", vads)
     for name, clips, needed in speech_sets():
-        missed = (np.mean(seconds_found(vad, clips) < np.float32(needed)) for vad in vads)
+        missed = (np.mean(seconds_found(vad, clips) < needed) for vad in vads)
         row(f"{name} ({len(clips)})", *(f"{100 * share:.1f}" for share in missed))
-    table("Other sounds: % with under 1 s / with none", vads)
+    table("Other sounds: % with too little / with none", vads)
     for name, clips in other_sets(args.sounds):
         row(f"{name} ({len(clips)})", *(rejected(seconds_found(vad, clips)) for vad in vads))
     table("% of speech kept / of pauses dropped", vads)
