@@ -11,7 +11,17 @@ if TYPE_CHECKING:
     from spkengine.config import Config
     from spkengine.engine import Engine
     from spkengine.evaluation import evaluate
-    from spkengine.results import Candidate, Clip, Enrollment, Identification, Speaker, Turn, Verification
+    from spkengine.results import (
+        Candidate,
+        Clip,
+        Enrollment,
+        Identification,
+        Labelling,
+        Speaker,
+        Turn,
+        Verification,
+    )
+    from spkengine.storeless import label
     from spkengine.training.train import train
 
 __version__ = VERSION
@@ -23,11 +33,13 @@ __all__ = [
     "Engine",
     "Enrollment",
     "Identification",
+    "Labelling",
     "Speaker",
     "SpkEngineError",
     "Turn",
     "Verification",
     "evaluate",
+    "label",
     "train",
 ]
 
@@ -37,6 +49,7 @@ _MODULES = {
     "Config": "config",
     "Engine": "engine",
     "evaluate": "evaluation",
+    "label": "storeless",
     "train": "training.train",
 }
 

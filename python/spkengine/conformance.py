@@ -152,10 +152,3 @@ def _check_backend(scorer: Scorer, shared: Arrays) -> None:
 
     briefest = voices[0][second : second + max(second // 6, 1)]
     score(backend, [briefest], [checked.enroll(backend, [briefest]), *voiceprints])
-    if backend.frame_mean:
-        halves = [
-            score(backend, [probe[start : start + second] for probe in probes], voiceprints)
-            for start in (0, second)
-        ]
-        scores = score(backend, [probe[: 2 * second] for probe in probes], voiceprints)
-        require_same((halves[0] + halves[1]) / 2, "it sets frame_mean, but its score is no mean over frames")

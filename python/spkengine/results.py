@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, computed_field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 RECOMMENDED_SECONDS = 20.0
 
@@ -138,14 +138,26 @@ class CalibrationReport(Result):
 
 
 class Turn(Result):
-    """A stretch of one person's speech, in seconds. `name` is `None` for somebody unknown."""
+    """A stretch of one person's speech, in seconds. `name` is `None` for somebody who is not enrolled."""
 
     start: float
     end: float
     name: str | None
+    speaker: str = Field(default_factory=lambda fields: fields.get("name") or "unknown")
+    """The name or else, in order of first speech, "Speaker 1", "Speaker 2" and so on."""
     score: float | None = None
-    """The mean score of the best match over the turn."""
+    """That of the best match for all of this voice's speech; none if nobody is enrolled."""
 
     @property
     def seconds(self) -> float:
         return self.end - self.start
+
+
+class Labelling(Result):
+    """The turns of one recording among several."""
+
+    turns: tuple[Turn, ...]
+    source: str | None = None
+    """The file, where the audio was one."""
+    error: str | None = None
+    """Why it could not be read."""

@@ -67,9 +67,6 @@ class Compact(EmbeddingBackend):
         _recent.append((self._key(samples), outputs))
         return unit(unit(outputs[: len(_spans(samples)[0]), :-1]).sum(axis=0))
 
-    def prepare_windows(self, frames: Frames, spans: Spans) -> Vectors:
-        return self.compensated(unit(self.network(self.samples(frames), spans, local=PART)[:, :-1]))
-
     def survey(self, frames: Frames) -> Survey:
         samples = self.samples(frames)
         (parts, windows), recent = _spans(samples), dict(_recent.copy())

@@ -29,7 +29,6 @@ class Gmm(Backend):
 
     name = "gmm"
     forkable = True
-    frame_mean = True
     models = (Path(__file__).with_name("models") / "gmm.safetensors",)
     front_end = FrontEnd(features=(Choice.of("mfcc"), Choice.of("lpc")))
 

@@ -29,7 +29,6 @@ from spkengine.plugin import (
     ModelError,
     Options,
     Plugin,
-    Spans,
     TrainingSet,
     TrainingSpeaker,
     VectorBackend,
@@ -119,14 +118,6 @@ class GmmUbm(VectorBackend):
     def prepare(self, probes: Sequence[Frames]) -> Vectors:
         spans = list(pairwise(accumulate(map(len, probes), initial=0)))
         return self._embed(*self._ubm.segment_stats(self._hear(probes), spans))
-
-    def prepare_windows(self, frames: Frames, spans: Spans) -> Vectors:
-        """Each frame is aligned once, so its local mean may take in a neighbouring speaker."""
-        edges = np.unique(spans)
-        parts = self._ubm.segment_stats(self._hear([frames]), edges)
-        runs = np.searchsorted(edges, spans).tolist()
-        counts, sums = (np.array([part[first:last].sum(axis=0) for first, last in runs]) for part in parts)
-        return self._embed(counts, sums)
 
     def _hear(self, utterances: Sequence[Frames]) -> Frames:
         """Each described, less any unusual colour, end to end. Training keeps that, to learn what microphones do."""

@@ -18,7 +18,6 @@ class GmmUbmLlr(Backend):
 
     name = "gmm-ubm"
     needs_training = True
-    frame_mean = True
     models = (Path(__file__).with_name("models") / "gmm-ubm-llr.safetensors",)
     front_end = FrontEnd(features=(Choice.of("mfcc", cepstra=28, low_hz=40, high_hz=7_000),))
 

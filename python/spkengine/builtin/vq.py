@@ -20,7 +20,6 @@ class Vq(Backend):
 
     name = "vq"
     forkable = True
-    frame_mean = True
     models = (Path(__file__).with_name("models") / "vq.safetensors",)
     front_end = FrontEnd(features=(Choice.of("mfcc", cepstra=20, low_hz=40, high_hz=7_000),))
 

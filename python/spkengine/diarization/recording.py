@@ -1,192 +1,175 @@
-"""Labelling a whole recording, a few minutes at a time.
+"""Telling the voices of a whole recording apart, in memory that hardly grows with it."""
 
-Short windows are scored and smoothed into turns, each change is moved to where the sound changes, and then
-each turn is named by the score of all its speech, which is far surer than that of any window.
-"""
-
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from functools import partial
+from itertools import accumulate, tee
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spkengine import kernels
-from spkengine.arrays import SAMPLE_RATE, TICK, TICKS_PER_SECOND, Mask, Samples, Scores, Spans, Ticks
-from spkengine.audio import Audio, AudioInput, blocks
-from spkengine.diarization import boundaries
-from spkengine.diarization.naming import LEAST_TICKS, LONGEST_PAUSE, Naming
-from spkengine.frontend.features import Extractor, Track
-from spkengine.frontend.segments import Segment, cut
-from spkengine.jobs import Progress, checkpoint
-from spkengine.plugin import checked
-from spkengine.results import Turn
+from spkengine.arrays import TICK, TICKS_PER_SECOND, Samples, Ticks
+from spkengine.diarization.clustering import Labels, cluster
+from spkengine.diarization.windows import built_in, survey
+from spkengine.errors import ArgumentError
+from spkengine.frontend.segments import LEAST_SECONDS, PROBE_SECONDS, Segment, cut, spread
+from spkengine.jobs import parallel
+from spkengine.plugin import Vad, Vectors, checked, unit
 
-HOP = 50
-"""Ticks of speech between windows, each of which spans three hops."""
+SpeakerCount = int | range | tuple[int, int] | None
+"""How many people speak: that many, any number in a range, or from the first to the second inclusive."""
 
-_CHUNK = 180 * TICKS_PER_SECOND
-_BATCH = 40 * TICKS_PER_SECOND  # Windows that start within this are scored together.
-_SWITCH_COST = 1.5
-_SLACK = 0.7  # A window scores lower than its turn, which is what the threshold is for.
-_REACH = 70  # Ticks of speech over which a change is looked for, on either side.
-_JUDGED = 10 * TICKS_PER_SECOND  # The most speech that names a turn.
+LONGEST_PAUSE = 120
+"""In ticks. A longer pause ends a turn, and is nobody's."""
+
+_MOST_SPEAKERS = 200
+_SNAP, _LEAST_PAUSE = 35, 8  # In ticks: a change moves so far to a pause of at least so long.
+_EXCERPT = 4 * TICKS_PER_SECOND
+_ALWAYS_KEPT, _MOST_KEPT, _KEPT_ALIKE, _ALIKE = 120, 400, 10, 0.45
 
 
-def label(
-    audio: AudioInput, channel: int | None, naming: Callable[[], Naming], progress: Progress | None
-) -> Iterator[Turn]:
-    extractor, last = naming().model.extractor, None
-    for start, segments in _chunks(_counted(audio, channel, progress), extractor):
-        for turn in _Chunk(segments, naming()).turns(start):
-            if last and last.name == turn.name and turn.start - last.end <= LONGEST_PAUSE / TICKS_PER_SECOND:
-                last = _joined(last, turn)
+@dataclass(frozen=True)
+class Voice:
+    """One speaker: the start and the end of each of their turns in seconds, and a minute of them from all over."""
+
+    turns: list[tuple[float, float]]
+    speech: list[Segment]
+
+
+@dataclass(frozen=True)
+class _Heard:
+    """A stretch of a recording: its spoken ticks, the vectors of its windows, and the ticks of their middles."""
+
+    segment: Segment
+    spoken: Ticks
+    vectors: Vectors
+    middles: Ticks
+
+
+def speaker_range(speakers: SpeakerCount) -> tuple[int, int | None]:
+    if speakers is None:
+        return 1, None
+    if isinstance(speakers, range):
+        ends: object = (min(speakers[0], speakers[-1]), max(speakers[0], speakers[-1])) if speakers else ()
+    else:
+        ends = speakers if isinstance(speakers, tuple | list) else (speakers, speakers)
+    match ends:
+        case (Integral() as fewest, Integral() as most) if 1 <= int(fewest) <= min(int(most), _MOST_SPEAKERS):
+            return int(fewest), int(most)
+    raise ArgumentError(
+        f"speakers is a number from 1 to {_MOST_SPEAKERS}, or a range of such, not {speakers!r}"
+    )
+
+
+def diarize(blocks: Iterable[Samples], gate: Vad, speakers: SpeakerCount = None) -> list[Voice]:
+    """In order of first speech. `gate` says what is speech."""
+    bounds, excerpts = speaker_range(speakers), _Excerpts()
+    spoken, vectors, middles = [], [], []
+    stretches, counted = tee(cut(blocks))
+    starts = accumulate((len(samples) // TICK for samples in counted), initial=0)
+    for heard in filter(None, parallel(partial(_hear, gate), zip(stretches, starts, strict=False))):
+        excerpts.offer(heard)
+        spoken.append(heard.spoken.astype(np.int32))
+        vectors.append(heard.vectors.astype(np.float16))
+        middles.append(heard.middles)
+    if not vectors:
+        return []
+    windows = np.concatenate(vectors, dtype=np.float32)
+    vectors.clear()
+    ticks = np.concatenate(spoken)
+    labels = _by_tick(ticks, np.concatenate(middles), cluster(windows, *bounds))
+    turns: dict[int, list[tuple[float, float]]] = {}
+    for label, start, end in _turns(ticks, labels):
+        turns.setdefault(label, []).append((start / TICKS_PER_SECOND, end / TICKS_PER_SECOND))
+    return [Voice(own, excerpts.of(ticks[labels == label])) for label, own in turns.items()]
+
+
+def _hear(gate: Vad, stretch: tuple[Samples, int]) -> _Heard | None:
+    samples, start = stretch
+    speech = checked.detect(gate, samples)
+    segment = Segment.whole(samples, speech, start + np.arange(len(speech)))
+    if (
+        segment.speech_seconds < LEAST_SECONDS
+        or not (features := built_in().extractor.features([segment])).utterances
+    ):
+        return None
+    found, times = survey(features.utterances[0]), features.times[0]
+    middles = times[(found.spans.sum(axis=1) // 2).clip(max=len(times) - 1)]
+    return _Heard(segment, start + np.flatnonzero(speech), found.vectors, middles)
+
+
+def _by_tick(ticks: NDArray[np.integer], middles: Ticks, labels: Labels) -> NDArray[np.int16]:
+    """Who speaks at each of the spoken `ticks`. People take over in pauses, so a change moves to any near it."""
+    changes = np.flatnonzero(np.diff(labels))
+    places = (ticks.searchsorted(middles[changes]) + ticks.searchsorted(middles[changes + 1]) + 1) // 2
+    for index, place in enumerate(places.tolist()):
+        first = max(place - _SNAP, 0)
+        gaps = np.diff(ticks[first : place + _SNAP])
+        if gaps.max(initial=0) > _LEAST_PAUSE:
+            places[index] = first + gaps.argmax() + 1
+    lengths = np.diff(np.maximum.accumulate(places), prepend=0, append=len(ticks))
+    return np.repeat(labels[np.append(changes, -1)].astype(np.int16), lengths)
+
+
+def _turns(ticks: NDArray[np.integer], labels: NDArray[np.int16]) -> Iterator[tuple[int, int, int]]:
+    breaks = np.flatnonzero((np.diff(ticks) > LONGEST_PAUSE) | (np.diff(labels) != 0)) + 1
+    firsts, lasts = np.append(0, breaks), np.append(breaks, len(ticks)) - 1
+    starts, ends = ticks[firsts], ticks[lasts] + 1
+    # A breath between two turns is shared out.
+    shared = np.flatnonzero(starts[1:] - ends[:-1] <= LONGEST_PAUSE // 2)
+    ends[shared] = starts[shared + 1] = (ends[shared] + starts[shared + 1]) // 2
+    for label, start, end in zip(labels[firsts].tolist(), starts.tolist(), ends.tolist(), strict=True):
+        if end - start >= LEAST_SECONDS * TICKS_PER_SECOND:
+            yield label, start, end
+
+
+class _Excerpts:
+    """The audio by which voices will be named, once it is known whose it is.
+
+    Past the first minutes, an excerpt is kept only while few like it are, so that each voice gets its share.
+    """
+
+    def __init__(self) -> None:
+        self._kept: list[tuple[NDArray[np.float16], int]] = []
+        self._vectors: list[Vectors] = []
+        self._offered = 0
+
+    def offer(self, heard: _Heard) -> None:
+        assert heard.segment.times is not None
+        times = heard.segment.times
+        for start in range(0, len(times), _EXCERPT):
+            inside = (heard.middles - times[start]) // _EXCERPT == 0
+            near = heard.spoken.searchsorted([times[start], times[start] + _EXCERPT])
+            if near[0] == near[1]:
                 continue
-            if last:
-                yield last
-            last = turn
-    if last:
-        yield last
+            self._offered += 1
+            vector = unit(heard.vectors[inside].sum(axis=0))
+            if len(self._kept) < _ALWAYS_KEPT or (inside.sum() > 4 and self._is_wanted(vector)):
+                samples = heard.segment.samples[start * TICK : min(start + _EXCERPT, len(times)) * TICK]
+                self._kept.append((samples.astype(np.float16), int(times[start])))
+                self._vectors.append(vector)
 
+    def _is_wanted(self, vector: Vectors) -> bool:
+        later = np.reshape(self._vectors[_ALWAYS_KEPT:], (-1, len(vector)))
+        room = _KEPT_ALIKE * math.log2(1 + self._offered / _ALWAYS_KEPT) / 2
+        if len(self._kept) >= _MOST_KEPT:  # The one that is most like others makes way.
+            everything = np.array(self._vectors)
+            common = int((everything @ everything.T > _ALIKE).sum(axis=1).argmax())
+            del self._kept[common], self._vectors[common]
+        return bool(np.count_nonzero(later @ vector > _ALIKE) < room)
 
-def _counted(audio: AudioInput, channel: int | None, progress: Progress | None) -> Iterator[Samples]:
-    heard, total = 0, round(audio.seconds) if isinstance(audio, Audio) else 0
-    for block in blocks(audio, channel=channel):
-        heard += len(block)
-        if progress:
-            progress("Labelling", heard // SAMPLE_RATE, total)
-        yield block
+    def of(self, ticks: NDArray[np.integer]) -> list[Segment]:
+        def segments() -> Iterator[Segment]:
+            for samples, start in self._kept:
+                own = (
+                    ticks[ticks.searchsorted(start) : ticks.searchsorted(start + len(samples) // TICK)]
+                    - start
+                )
+                if len(own) >= LEAST_SECONDS * TICKS_PER_SECOND:
+                    speech = np.zeros(len(samples) // TICK, bool)
+                    speech[own] = True
+                    yield Segment.around(samples.astype(np.float32), speech, start)
 
-
-def _joined(first: Turn, second: Turn) -> Turn:
-    scored = [(turn.score, turn.seconds) for turn in (first, second) if turn.score is not None]
-    score = sum(score * seconds for score, seconds in scored) / sum(s for _, s in scored) if scored else None
-    return Turn(start=first.start, end=second.end, name=first.name, score=score)
-
-
-def _chunks(blocks: Iterable[Samples], extractor: Extractor) -> Iterator[tuple[int, list[Segment]]]:
-    """Runs of segments with all their pauses, and the tick at which each run starts."""
-    start = length = 0
-    segments: list[Segment] = []
-    for samples in cut(blocks):
-        if length >= _CHUNK:
-            yield start, segments
-            start, length, segments = start + length, 0, []
-        segments.append(Segment.whole(samples, checked.detect(extractor.gate, samples)))
-        length += len(samples) // TICK
-    if segments:
-        yield start, segments
-
-
-@dataclass
-class _Chunk:
-    segments: list[Segment]
-    naming: Naming
-
-    def turns(self, start: int) -> Iterator[Turn]:
-        spoken = np.flatnonzero(np.concatenate([segment.speech for segment in self.segments]))
-        runs = np.split(spoken, np.flatnonzero(np.diff(spoken) > LONGEST_PAUSE) + 1)
-        parts = [run for run in runs if len(run) >= LEAST_TICKS]
-        names: list[tuple[str | None, float | None]] = [(None, None)] * len(parts)
-        if parts and len(self.naming.ready):
-            self._listen()
-            parts = self._divide(parts)
-            names = self._name(parts)
-        ends = [int(part[-1]) + 1 for part in parts]
-        starts = [int(part[0]) for part in parts]
-        for index in range(1, len(parts)):
-            if (
-                starts[index] - ends[index - 1] <= LONGEST_PAUSE // 2
-            ):  # A breath between two turns is shared out.
-                ends[index - 1] = starts[index] = (ends[index - 1] + starts[index]) // 2
-        for first, end, (name, score) in zip(starts, ends, names, strict=True):
-            yield Turn(
-                start=(start + first) / TICKS_PER_SECOND,
-                end=(start + end) / TICKS_PER_SECOND,
-                name=name,
-                score=score,
-            )
-
-    def _listen(self) -> None:
-        self._track = Track(self.segments, self.naming.model.extractor)
-        self._cepstra, self._ticks = self._track.frames(boundaries.cepstra, boundaries.ticks)
-
-    def _score(self, windows: Spans) -> tuple[Scores, Mask]:
-        """(windows, ready), and which windows had the frames to be scored; the others score 0."""
-        scored = np.diff(self._ticks.searchsorted(windows))[:, 0] >= 5
-        scores, rows = np.zeros((len(windows), len(self.naming.ready)), np.float32), np.flatnonzero(scored)
-        for batch in (
-            np.split(rows, np.flatnonzero(np.diff(windows[rows, 0] // _BATCH)) + 1) if len(rows) else ()
-        ):
-            checkpoint()
-            probe = self.naming.model.windows(self._track, windows[batch])
-            scores[batch] = self.naming.gallery.scores(probe)[:, self.naming.ready]
-        return scores, scored
-
-    def _divide(self, runs: list[Ticks]) -> list[Ticks]:
-        """Split runs of speech where the speaker changes."""
-        edges = [np.linspace(0, len(run), max(round(len(run) / HOP), 1) + 1).astype(np.intp) for run in runs]
-        windows = []
-        for run, at in zip(runs, edges, strict=True):
-            ticks, hops = np.append(run, run[-1] + 1)[at], np.arange(len(at) - 1)
-            windows.append(
-                np.column_stack([ticks.take(hops - 1, mode="clip"), ticks.take(hops + 2, mode="clip")])
-            )
-        scores, scored = self._score(np.vstack(windows))
-        evidence = self.naming.evidence(scores, _SLACK) * scored[:, None]
-        splits = np.cumsum(list(map(len, windows)))[:-1]
-
-        def paths(evidence: Scores) -> list[NDArray[np.int64]]:
-            return [kernels.best_path(own, switch_cost=_SWITCH_COST) for own in np.split(evidence, splits)]
-
-        evidence = self._against_levels(evidence, np.concatenate(paths(evidence)), scored)
-        parts = []
-        for run, at, path in zip(runs, edges, paths(evidence), strict=True):
-            parts += np.split(run, self._sharpened(run, at[np.flatnonzero(np.diff(path)) + 1].tolist()))
-        return parts
-
-    def _against_levels(self, evidence: Scores, states: NDArray[np.integer], weights: NDArray[Any]) -> Scores:
-        """By a first guess at each row's state. High scores count more, since the low ones may be a stranger's."""
-        levels = {}
-        for state in np.unique(states[(states < len(self.naming.ready)) & (weights > 0)]).tolist():
-            own = evidence[states == state, state]
-            levels[state] = float(np.average(own, weights=weights[states == state] * np.maximum(own, 0.1)))
-        return self.naming.against_levels(evidence, levels)
-
-    def _sharpened(self, run: Ticks, changes: list[int]) -> list[int]:
-        """Move each change, a place in `run`, to where the sound changes."""
-        places, ticks = [0, *changes, len(run)], np.append(run, run[-1] + 1)
-        for index in range(1, len(places) - 1):
-            before, change, after = places[index - 1 : index + 2]
-            low, high = (
-                change - min(_REACH, (change - before) // 2),
-                change + min(_REACH, (after - change) // 2),
-            )
-            cuts = self._ticks.searchsorted(
-                ticks[[max(before, low - _JUDGED), low, high, min(after, high + _JUDGED)]]
-            )
-            sides = [self._cepstra[first:stop] for first, stop in pairwise(cuts)]
-            if min(map(len, sides)) >= 10:
-                frame = min(cuts[1] + boundaries.change_point(*sides), cuts[2] - 1)
-                places[index] = int(np.searchsorted(run, self._ticks[frame]))
-        return places[1:-1]
-
-    def _name(self, parts: list[Ticks]) -> list[tuple[str | None, float | None]]:
-        middles = [part[max(len(part) - _JUDGED, 0) // 2 :][:_JUDGED] for part in parts]
-        scores, scored = self._score(np.array([(middle[0], middle[-1] + 1) for middle in middles]))
-        evidence = self.naming.evidence(scores)
-        lengths = np.array(list(map(len, parts))) * scored
-        states = self._against_levels(evidence, evidence.argmax(axis=1), lengths).argmax(axis=1)
-        for index in range(1, len(parts) - 1):
-            # Windows that straddle a change sound like neither person, and can leave a sliver to nobody.
-            sides, joined = (
-                states[[index - 1, index + 1]],
-                parts[index + 1][0] - parts[index - 1][-1] <= 3 * HOP,
-            )
-            if joined and sides[0] != sides[1] and sides.max() < len(self.naming.ready) <= states[index]:
-                states[index] = sides[scores[index, sides].argmax()]
-        return [
-            (self.naming.name(state), float(row.max())) if heard else (None, None)
-            for state, row, heard in zip(states, scores, scored, strict=True)
-        ]
+        return spread(segments(), lambda segment: segment.speech_seconds, PROBE_SECONDS)

@@ -1,8 +1,8 @@
-"""Identifying one recording or many, by the same steps here and on a cluster."""
+"""Many recordings at once: identifying them, by the same steps here and on a cluster, and labelling them."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
@@ -11,10 +11,11 @@ from pathlib import Path
 from spkengine.audio import AudioInput, describe
 from spkengine.cluster import Cluster, workers
 from spkengine.config import StrPath
+from spkengine.diarization.labelling import Labeller
 from spkengine.errors import ArgumentError, AudioError
-from spkengine.jobs import parallel
+from spkengine.jobs import Progress, parallel
 from spkengine.model.speaker_model import SpeakerModel
-from spkengine.results import Identification
+from spkengine.results import Identification, Labelling
 from spkengine.scoring.gallery import Gallery
 from spkengine.scoring.policy import Policy
 
@@ -43,6 +44,7 @@ class Query:
     def answer_each(
         self, audio: Iterable[AudioInput], client: "Cluster | None", out: StrPath | None, resume: bool
     ) -> Iterator[Identification]:
+        _check_resuming(out, resume)
         model, gallery = self.current()
         if client is None:
             # A file that is read in another process would be left where it was in this one.
@@ -66,9 +68,48 @@ class Query:
                 else:
                     from spkengine.engine.journal import Journal
 
-                    yield from stack.enter_context(Journal(Path(out), resume)).complete(audio, answers)
+                    yield from stack.enter_context(Journal(Path(out), resume, Identification)).complete(
+                        audio, answers
+                    )
 
         return results()
+
+
+def label_each(
+    labeller: Labeller,
+    audio: Sequence[AudioInput],
+    out: StrPath | None,
+    resume: bool,
+    progress: Progress | None,
+) -> Iterator[Labelling]:
+    _check_resuming(out, resume)
+
+    def answers(clips: Iterable[AudioInput]) -> Iterator[Labelling]:
+        for clip in clips:
+            try:
+                yield Labelling(turns=tuple(labeller.label(clip)), source=_file_name(clip))
+            except AudioError as error:
+                yield Labelling(turns=(), source=_file_name(clip), error=str(error))
+
+    def recall(clip: str, earlier: Labelling) -> None:
+        with suppress(AudioError):  # Its strangers keep their numbers, and cannot be found again.
+            labeller.recall(clip, earlier.turns)
+
+    with ExitStack() as stack:
+        if out is None:
+            results = answers(audio)
+        else:
+            from spkengine.engine.journal import Journal
+
+            results = stack.enter_context(Journal(Path(out), resume, Labelling)).complete(
+                audio, answers, recall
+            )
+        if progress:
+            progress("Labelling", 0, len(audio))
+        for done, result in enumerate(results, 1):
+            if progress:
+                progress("Labelling", done, len(audio))
+            yield result
 
 
 def _answer(query: Query, folder: Path | None, clip: AudioInput) -> Identification:
@@ -79,6 +120,11 @@ def _answer(query: Query, folder: Path | None, clip: AudioInput) -> Identificati
     except AudioError as error:
         failure = str(error).replace(describe(found), describe(clip), 1)
         return Identification(decision="inconclusive", reason=failure, error=failure, source=_file_name(clip))
+
+
+def _check_resuming(out: StrPath | None, resume: bool) -> None:
+    if resume and out is None:
+        raise ArgumentError("to resume needs the file of results: give --out (out=)")
 
 
 def _sendable(clip: AudioInput) -> AudioInput:

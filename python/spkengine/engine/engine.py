@@ -1,6 +1,7 @@
 """The engine: all that can be done with the people in one store."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Self, cast
@@ -9,11 +10,12 @@ from spkengine import names
 from spkengine.audio import AudioInput, is_single, recordings
 from spkengine.cluster import Cluster
 from spkengine.config import MODEL_KEYS, Config, PluginChoice, StrPath
-from spkengine.diarization import recording
+from spkengine.diarization.labelling import Labeller
 from spkengine.diarization.live import Conversation
 from spkengine.diarization.naming import Naming
+from spkengine.diarization.recording import SpeakerCount
 from spkengine.diarization.rolling import SpeechMeter
-from spkengine.engine import advice, inspection, profiles, upgrade, voices
+from spkengine.engine import advice, batch, inspection, profiles, upgrade, voices
 from spkengine.engine.batch import Current, Query
 from spkengine.engine.cache import Cache
 from spkengine.engine.enrollment import Enroller
@@ -22,6 +24,7 @@ from spkengine.engine.rebuild import rebuild
 from spkengine.errors import ArgumentError
 from spkengine.files import user_path
 from spkengine.frontend.segments import Segment
+from spkengine.frontend.spans import Span, checked_spans
 from spkengine.jobs import Progress
 from spkengine.model.choose import (
     asked_recipe,
@@ -34,7 +37,16 @@ from spkengine.model.file import Model
 from spkengine.model.recipe import Recipe
 from spkengine.plugin.contracts import Plugin
 from spkengine.plugin.registry import Registry
-from spkengine.results import CalibrationReport, Clip, Enrollment, Identification, Speaker, Turn, Verification
+from spkengine.results import (
+    CalibrationReport,
+    Clip,
+    Enrollment,
+    Identification,
+    Labelling,
+    Speaker,
+    Turn,
+    Verification,
+)
 from spkengine.scoring.policy import Policy
 from spkengine.store import SpeakerRow, Store, backup
 
@@ -84,7 +96,7 @@ class Engine:
         """Open a store. The keywords that are not described here are settings, which overrule `config`.
 
         Args:
-            path: The store's file.
+            path: The store's file, or `":memory:"` for a store that is in none and ends with the engine.
             backend: By default the store's own, or the default one for a new store.
             options: The backend's options.
             config: A `Config`, or the path of a TOML file.
@@ -114,6 +126,8 @@ class Engine:
 
     def __reduce__(self) -> tuple[Callable[..., Self], tuple[Path]]:
         """Another process opens the same store, under whatever model that has by now."""
+        if self._store.in_memory:
+            raise ArgumentError("a store in memory cannot go to another process: open one in a file")
         asked = self._asked and not self._asked.differences(self.recipe)
         settings = self.config.model_copy(
             update=dict.fromkeys(["keep_speech", *(["model"] if asked else MODEL_KEYS)])
@@ -153,19 +167,27 @@ class Engine:
         name: str,
         audio: AudioInput | Iterable[AudioInput],
         *,
+        spans: Iterable[Span] | None = None,
         channel: int | None = None,
         force: bool = False,
         afresh: bool = False,
     ) -> Enrollment:
         """Add recordings, or folders of them, to a person: all of them or, on an error, none.
 
-        `force` skips the check that they are of that person. `afresh` drops the person's earlier speech.
+        `spans` takes only those turns, or (start, end) pairs in seconds, of one recording. `force` skips the checks
+        that it is all that person. `afresh` drops the person's earlier speech.
 
         Raises:
             NoSpeechError: Nobody speaks in any of them.
             WrongSpeakerError: One is of somebody else.
         """
-        return self._enroller.enroll(name, recordings(audio), channel=channel, force=force, afresh=afresh)
+        times = None if spans is None else checked_spans(spans)
+        clips: Iterable[AudioInput] = recordings(audio)
+        if times:
+            clips = list(clips)
+            if len(clips) != 1:
+                raise ArgumentError(f"spans are times in one recording, and {len(clips)} were given")
+        return self._enroller.enroll(name, clips, channel=channel, force=force, afresh=afresh, spans=times)
 
     def enroll_folders(
         self,
@@ -241,8 +263,6 @@ class Engine:
             out: A file to which each result is added as a line of JSON.
             resume: Take the results that `out` already has from there.
         """
-        if resume and out is None:
-            raise ArgumentError("to resume needs the file of results: give --out (out=)")
         policy = Policy.of(self.config, false_accept_rate, threshold, closed_set)
         clips = list(recordings(audio)) if is_single(audio) else audio
         return Query(self._current(among), policy, top, channel).answer_each(clips, client, out, resume)
@@ -280,6 +300,7 @@ class Engine:
         self,
         audio: AudioInput,
         *,
+        speakers: SpeakerCount = None,
         among: Iterable[str] | None = None,
         closed_set: bool = False,
         false_accept_rate: float | None = None,
@@ -287,12 +308,66 @@ class Engine:
         channel: int | None = None,
         progress: Progress | None = None,
     ) -> list[Turn]:
-        """Say who speaks when. A stranger's turn has no name, and silence is in no turn.
+        """Say who speaks when. A stranger's turn has a `speaker` but no `name`, and silence is in no turn.
 
-        `progress` counts seconds of audio, of a total that is 0 where it is not known.
+        Args:
+            speakers: How many people speak, or a range, where that is known.
+            progress: It counts seconds of audio, of a total that is 0 where it is not known.
         """
         naming = self._naming(among, closed_set, false_accept_rate, threshold)
-        return list(recording.label(audio, channel, naming, progress))
+        return Labeller(naming, speakers, channel, link=False).label(audio, progress)
+
+    def label_each(
+        self,
+        audio: AudioInput | Iterable[AudioInput],
+        *,
+        speakers: SpeakerCount = None,
+        among: Iterable[str] | None = None,
+        closed_set: bool = False,
+        false_accept_rate: float | None = None,
+        threshold: float | None = None,
+        channel: int | None = None,
+        out: StrPath | None = None,
+        resume: bool = False,
+        progress: Progress | None = None,
+    ) -> Iterator[Labelling]:
+        """`label` for recordings or folders of them, in order. A stranger keeps one label across them.
+
+        One that cannot be read has an `error`. `speakers` counts those of each recording, `progress` counts
+        recordings, and `out` and `resume` are as for `identify_each`.
+        """
+        labeller = Labeller(
+            self._naming(among, closed_set, false_accept_rate, threshold), speakers, channel, link=True
+        )
+        return batch.label_each(labeller, list(recordings(audio)), out, resume, progress)
+
+    def find(
+        self,
+        name: str,
+        audio: AudioInput | Iterable[AudioInput],
+        *,
+        false_accept_rate: float | None = None,
+        threshold: float | None = None,
+        channel: int | None = None,
+        progress: Progress | None = None,
+    ) -> Iterator[Labelling]:
+        """The turns of one person, for each of the recordings in which they speak or which has an `error`.
+
+        A voice that is more like somebody else who is enrolled is not theirs.
+        """
+        person = self.speaker(name)
+        if not person.ready:
+            raise ArgumentError(f"{person.name} has too little speech enrolled to be found: add some more")
+        policy = Policy.of(self.config, false_accept_rate, threshold)
+        claim = Naming.of(policy, *self._cache.current([name]))
+        labeller = Labeller(
+            lambda: replace(claim, gallery=self._cache.current()[1]), None, channel, link=False
+        )
+        return (
+            one.model_copy(update={"turns": own})
+            for one in batch.label_each(labeller, list(recordings(audio)), None, False, progress)
+            if (own := tuple(turn for turn in one.turns if turn.name == person.name)) or one.error
+        )
 
     def listen(
         self,

@@ -58,9 +58,10 @@ class Enroller:
         channel: int | None,
         force: bool,
         afresh: bool = False,
+        spans: Sequence[tuple[float, float]] | None = None,
     ) -> Enrollment:
         name = names.clean(name)
-        recordings = read_all(self.cache.model().extractor, audio, channel)
+        recordings = read_all(self.cache.model().extractor, audio, channel, spans)
         # The maths runs outside any transaction. If this person is changed elsewhere meanwhile, it is done
         # again under the lock, so that many who add to one person do not keep undoing each other's work.
         if result := self._write(self._draft(name, recordings, force, afresh)):

@@ -7,27 +7,32 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import tee
 from pathlib import Path
-from typing import Self
+from typing import Generic, Self, TypeVar
 from urllib.parse import quote, unquote_to_bytes
+
+from pydantic import BaseModel
 
 from spkengine.audio import AudioInput, describe
 from spkengine.errors import ArgumentError
 from spkengine.files import Output, is_stream
 from spkengine.reports import format_of, json_line
-from spkengine.results import Identification
+from spkengine.results import Identification, Labelling
 
-_OPENING = b'{"reason":'
+R = TypeVar("R", Identification, Labelling)
 
 
-class _Line(Identification):
+class _Line(BaseModel):
+    source: str | None
     file: str | None = None
     """The way from the journal's folder to the recording, as in a URL, where `source` is not that."""
 
 
-class Journal:
+class Journal(Generic[R]):
     """Each line is written before its result is passed on. Earlier lines are known by the file that they lead to."""
 
-    def __init__(self, path: Path, resume: bool) -> None:
+    def __init__(self, path: Path, resume: bool, kind: type[R]) -> None:
+        self._kind: type[R] = kind
+        self._opening = f'{{"{next(iter(kind.model_fields))}":'.encode()
         self._streamed = is_stream(path)
         if not self._streamed:
             format_of(path, ["json"])
@@ -54,13 +59,14 @@ class Journal:
             raise ArgumentError(f"{path} is not empty: go on with it (--resume, resume=True), or remove it")
         start = self._file.seek(0)
         for number, line in enumerate(self._file, 1):
-            if not line.endswith(b"\n") and _OPENING.startswith(line[: len(_OPENING)]):
+            if not line.endswith(b"\n") and self._opening.startswith(line[: len(self._opening)]):
                 self._file.truncate(start)  # The run was killed as it wrote this.
                 break
             try:
+                self._kind.model_validate_json(line)
                 self._earlier[_identity(self._recording(_Line.model_validate_json(line)))].append(start)
             except ValueError:
-                raise ArgumentError(f"line {number:,} of {path} is not a result of identify") from None
+                raise ArgumentError(f"line {number:,} of {path} is not a result of this command") from None
             start += len(line)
 
     def _recording(self, line: _Line) -> Path:
@@ -71,9 +77,20 @@ class Journal:
         return beside if os.path.lexists(beside) else Path(line.source or "")
 
     def complete(
-        self, audio: Iterable[AudioInput], answers: Callable[[Iterable[AudioInput]], Iterator[Identification]]
-    ) -> Iterator[Identification]:
-        """A result for each of `audio`, in order. Only those that have no line yet go to `answers`."""
+        self,
+        audio: Iterable[AudioInput],
+        answers: Callable[[Iterable[AudioInput]], Iterator[R]],
+        recall: Callable[[str, R], None] | None = None,
+    ) -> Iterator[R]:
+        """A result for each of `audio`, in order. Only those that have no line yet go to `answers`.
+
+        `recall` is first shown all those that have one.
+        """
+        if recall:
+            audio = list(audio)
+            for clip in map(_path, audio):
+                if places := self._earlier.get(_identity(clip)):
+                    recall(clip, self._read(clip, places[0]))
         ahead, behind = tee((clip, self._place(clip)) for clip in map(_path, audio))
         missing = (clip for clip, place in ahead if place is None)
         fresh = answers(list(missing) if isinstance(audio, Sequence) else missing)
@@ -84,13 +101,13 @@ class Journal:
         places = self._earlier.get(_identity(clip)) if self._earlier else None
         return places.pop(0) if places else None
 
-    def _read(self, clip: str, place: int) -> Identification:
+    def _read(self, clip: str, place: int) -> R:
         with self._output.explained():
             self._file.seek(place)
-            earlier = Identification.model_validate_json(self._file.readline())
+            earlier = self._kind.model_validate_json(self._file.readline())
         return earlier.model_copy(update={"source": describe(clip)})
 
-    def _write(self, clip: str, result: Identification) -> Identification:
+    def _write(self, clip: str, result: R) -> R:
         text = result.to_json()
         if not self._streamed and (way := self._way_to(clip)):
             text = f'{text[:-1]},"file":{json.dumps(way)}}}'

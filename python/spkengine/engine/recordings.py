@@ -12,6 +12,7 @@ from spkengine.engine import inspection
 from spkengine.errors import ArgumentError, NoSpeechError
 from spkengine.frontend.features import Extractor
 from spkengine.frontend.segments import ENROLL_SECONDS, LEAST_SECONDS, Segment, bounded, spread
+from spkengine.frontend.spans import within
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +37,18 @@ def segments_of(clips: Iterable[Recording]) -> list[Segment]:
     return [segment for clip in clips for segment in clip.segments]
 
 
-def read_all(extractor: Extractor, audio: Iterable[AudioInput], channel: int | None) -> list[Recording]:
+def read_all(
+    extractor: Extractor,
+    audio: Iterable[AudioInput],
+    channel: int | None,
+    spans: Sequence[tuple[float, float]] | None = None,
+) -> list[Recording]:
     """Read each recording, holding no more of them all than one voiceprint can use."""
     heard: list[Recording] = []
 
     def segments() -> Iterator[tuple[int, Segment]]:
         for index, one in enumerate(audio):
-            clip = _read(extractor, one, channel)
+            clip = _read(extractor, one, channel, spans)
             repeated = any(clip.digest == other.digest for other in heard)
             heard.append(replace(clip, segments=[]))
             if clip.speech_seconds >= LEAST_SECONDS and not repeated:
@@ -58,7 +64,9 @@ def read_all(extractor: Extractor, audio: Iterable[AudioInput], channel: int | N
     return heard
 
 
-def _read(extractor: Extractor, audio: AudioInput, channel: int | None) -> Recording:
+def _read(
+    extractor: Extractor, audio: AudioInput, channel: int | None, spans: Sequence[tuple[float, float]] | None
+) -> Recording:
     digest, seconds, source = hashlib.sha256(), 0.0, describe(audio)
     stream, file = MonoStream(channel), cast(IO[bytes], audio) if hasattr(audio, "read") else None
     start = file.tell() if file and getattr(file, "seekable", bool)() else None
@@ -69,7 +77,8 @@ def _read(extractor: Extractor, audio: AudioInput, channel: int | None) -> Recor
         return audio
 
     def digested() -> Iterator[Samples]:
-        for block in blocks(audio, stream=stream):
+        whole = blocks(audio, stream=stream)
+        for block in within(whole, spans) if spans else whole:
             digest.update(block.data)
             yield block
 
@@ -81,7 +90,10 @@ def _read(extractor: Extractor, audio: AudioInput, channel: int | None) -> Recor
 
     segments = bounded(counted())
     once = start is None if file else isinstance(audio, str | os.PathLike) and not os.path.isfile(audio)  # noqa: PTH113
-    warnings, channels = list(inspection.warnings(source, segments)), [] if once else stream.unlike_channels()
+    warnings, channels = (
+        list(inspection.warnings(source, segments)),
+        [] if once or spans else stream.unlike_channels(),
+    )
     return Recording(source, digest.digest(), round(seconds, 2), segments, warnings, channels, again)
 
 

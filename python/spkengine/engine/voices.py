@@ -2,30 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import product
-from typing import Protocol, cast
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spkengine import kernels
-from spkengine.arrays import TICKS_PER_SECOND, Frames, Ticks
-from spkengine.config import BUILT_IN_BACKEND, Config
+from spkengine.arrays import TICKS_PER_SECOND, Ticks
+from spkengine.diarization.windows import HOP_SECONDS, built_in, likeness, survey
 from spkengine.frontend.segments import LEAST_SECONDS, Segment
 from spkengine.jobs import parallel
-from spkengine.model.choose import choose_model
-from spkengine.model.speaker_model import Scorer, SpeakerModel
-from spkengine.plugin import Survey, Vectors, unit
+from spkengine.model.speaker_model import SpeakerModel
+from spkengine.plugin import Vectors, unit
 from spkengine.plugin.embeddings import parts_of
 from spkengine.plugin.masks import runs
-from spkengine.plugin.registry import Registry
 from spkengine.scoring.calibration import threshold_for
 from spkengine.scoring.gallery import Gallery
 
 # Of `Voices.likeness`. One person's parts seldom fall below the first, and two people's seldom rise above the second.
 _SURELY_TWO, _PERHAPS_TWO = (0.38, 0.47), 0.55
-_HALF_KNOWN_SECONDS = 1.5
 _LEAST_WINDOWS, _LEAST_SHARE = 6, 0.12
 _SWITCH_COSTS = 0.8, 2
 _SURE_SECONDS = 2.8, 7
@@ -34,15 +30,11 @@ _OVERLAP_LOG_ODDS, _OVERLAP_SECONDS = 1.5, 2
 _MOST_TIMES = 4
 
 
-class _Surveyor(Protocol):
-    def survey(self, frames: Frames) -> Survey: ...
-
-
 @dataclass(frozen=True)
 class Voices:
     """Speech divided between the two voices that it would have if it had two. The first speaks more.
 
-    `likeness` is the cosine between them, scaled up for how little of each there is: near 1 for one person.
+    `likeness` is that of `diarization.windows`: near 1 for one person.
     """
 
     times: tuple[Ticks, Ticks]
@@ -65,15 +57,9 @@ class Voices:
         return f"one speaks at {_stretches(first, second)}, and another at {_stretches(second, first)}"
 
 
-@cache
-def _built_in() -> Scorer:
-    return Scorer(choose_model(Config(backend=BUILT_IN_BACKEND), registry := Registry()), registry)
-
-
 def voices(segments: Sequence[Segment], *, joined: bool = False) -> Voices | None:
     """None if there is too little speech to tell. `joined` takes it as a probe is taken, which may spare some work."""
-    scorer = _built_in()
-    features = scorer.extractor.features(segments)
+    features = built_in().extractor.features(segments)
     if (
         not features.utterances
         or len(times := np.concatenate(features.times)) < _OVERLAP_SECONDS * TICKS_PER_SECOND
@@ -81,7 +67,7 @@ def voices(segments: Sequence[Segment], *, joined: bool = False) -> Voices | Non
         return None
     utterances = [np.concatenate(features.utterances)] if joined else features.utterances
     parts = [part for frames in utterances for part in parts_of(frames)]
-    surveys = list(parallel(cast(_Surveyor, scorer.backend).survey, parts))
+    surveys = list(parallel(survey, parts))
     starts = np.cumsum([0, *map(len, parts)])
     middles = np.concatenate(
         [start + one.spans.mean(axis=1) for start, one in zip(starts, surveys, strict=False)]
@@ -91,23 +77,18 @@ def voices(segments: Sequence[Segment], *, joined: bool = False) -> Voices | Non
         np.concatenate([one.overlap for one in surveys]),
     )
 
-    likeness, second = _divided(vectors)
+    alike, second = _divided(vectors)
     second = np.interp(np.arange(len(times)), middles, second) > 0.5
     second = second if second.mean() < 0.5 else ~second
     # Less the third that is least like two at once, which could hide the rest.
     at_once = np.sort(overlap)[(len(overlap) - 1) // 3 :].mean() > _OVERLAP_LOG_ODDS
-    return Voices((times[~second], times[second]), likeness, bool(at_once), unit(vectors.mean(axis=0)))
+    return Voices((times[~second], times[second]), alike, bool(at_once), unit(vectors.mean(axis=0)))
 
 
 def differ(first: Voices, second: Voices) -> bool:
     """Whether two recordings, each of one voice, are surely of two people."""
     seconds = [sum(map(len, one.times)) / TICKS_PER_SECOND for one in (first, second)]
-    return _likeness(first.vector, second.vector, *seconds) < _PERHAPS_TWO
-
-
-def _likeness(first: Vectors, second: Vectors, *seconds: float) -> float:
-    known = np.prod([one / (one + _HALF_KNOWN_SECONDS) for one in seconds])
-    return float(first @ second / np.sqrt(known))
+    return bool(likeness(np.array([first.vector, second.vector]), seconds)[0, 1] < _PERHAPS_TWO)
 
 
 def _divided(vectors: Vectors) -> tuple[float, NDArray[np.bool_]]:
@@ -126,9 +107,9 @@ def _divided(vectors: Vectors) -> tuple[float, NDArray[np.bool_]]:
             sides = np.array(
                 [side & (np.convolve(~side, np.ones(3), "same") == 0) for side in (~second, second)]
             )
-            seconds = (sides.sum(axis=1) + 2) * Survey.HOP / TICKS_PER_SECOND
+            seconds = (sides.sum(axis=1) + 2) * HOP_SECONDS
             best = min(
-                best, (_likeness(*unit(sides @ vectors), *seconds), second), key=lambda found: found[0]
+                best, (float(likeness(sides @ vectors, seconds)[0, 1]), second), key=lambda found: found[0]
             )
     return best
 

@@ -1,6 +1,6 @@
 """The front end at work: find the speech, take its features, and keep the frames in which somebody speaks."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -86,32 +86,6 @@ class Extractor:
     def ticks(self, frames: int) -> Ticks:
         """The tick in which the middle of each frame lies."""
         return ((np.arange(frames) * self.framing.shift_ms + self.framing.frame_ms / 2) / 10).astype(np.intp)
-
-
-class Track:
-    """Adjoining segments with all their pauses, from which windows of time are taken."""
-
-    def __init__(self, segments: Sequence[Segment], extractor: Extractor) -> None:
-        self.segments = segments
-        self.snr_db, self.narrowband = _recording(segments)
-        self._masks = [_sounding(one.samples, extractor.refine(one.samples, one.speech)) for one in segments]
-        self._frames: dict[object, tuple[Frames, Ticks]] = {}
-
-    def frames(
-        self, describe: Callable[[Samples], Frames], place: Callable[[int], Ticks]
-    ) -> tuple[Frames, Ticks]:
-        """Those frames of `describe` in which somebody speaks, and the tick of each, as `place` gives them."""
-        if describe not in self._frames:
-            frames, ticks, start = [], [np.zeros(0, np.intp)], 0
-            for segment, mask in zip(self.segments, self._masks, strict=True):
-                if mask.any() and len(rows := describe(segment.samples)):
-                    at = place(len(rows)).clip(max=len(mask) - 1)
-                    frames.append(rows[mask[at]])
-                    ticks.append(start + at[mask[at]])
-                start += len(mask)
-            joined = np.concatenate(frames or [np.zeros((0, 0), np.float32)])
-            self._frames[describe] = joined, np.concatenate(ticks)
-        return self._frames[describe]
 
 
 def _recording(segments: Sequence[Segment]) -> tuple[float, float]:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spkengine.arrays import Arrays, Samples, Scores, Spans
+from spkengine.arrays import Arrays, Samples, Scores
 from spkengine.errors import ModelError
-from spkengine.frontend.features import Extractor, Features, Track
+from spkengine.frontend.features import Extractor, Features
 from spkengine.frontend.segments import Segment
 from spkengine.jobs import Mapper
 from spkengine.model.file import MAIN, Model, Subsystem
@@ -82,10 +82,6 @@ class SpeakerModel(ABC):
     @abstractmethod
     def as_probe(self, voiceprint: Arrays) -> Probe | None:
         """A voiceprint in a clip's place, if the backend's can stand there."""
-
-    @abstractmethod
-    def windows(self, track: Track, spans: Spans) -> Probe:
-        """Overlapping `spans` of ticks, in order of start and each with speech. A frame's work is done once."""
 
 
 def _unpickled(
@@ -197,17 +193,6 @@ class Scorer(SpeakerModel):
         prepared = checked.call(self.backend, self.backend.prepare_voiceprints, arrays)
         return None if prepared is None else Probes(self, lambda: prepared, side)
 
-    def windows(self, track: Track, spans: Spans) -> "Probes":
-        frames, ticks = track.frames(self.extractor.frames, self.extractor.ticks)
-        spans = np.searchsorted(ticks, spans)
-        frames, spans = frames[spans[0, 0] : spans[:, 1].max()], spans - spans[0, 0]
-        seconds = np.diff(spans)[:, 0] * self.extractor.framing.shift_ms / 1_000
-        backend, side = self.backend, side_information(seconds, track.snr_db, track.narrowband)
-        if not backend.frame_mean:
-            return Probes(self, lambda: checked.call(backend, backend.prepare_windows, frames, spans), side)
-        parts = np.split(frames, np.unique(spans)[1:-1])
-        return Probes(self, lambda: checked.call(backend, backend.prepare, parts), side, spans)
-
 
 def split(voiceprints: Stack) -> tuple[Stack, Side]:
     """The backend's own arrays, and the side information."""
@@ -217,15 +202,11 @@ def split(voiceprints: Stack) -> tuple[Stack, Side]:
 
 @dataclass(eq=False)
 class Probes:
-    """A scorer's `Probe`. The backend is not called until a score is wanted.
-
-    With `spans`, it prepares the runs of frames between their edges, whose scores each span then averages.
-    """
+    """A scorer's `Probe`. The backend is not called until a score is wanted."""
 
     model: Scorer
     prepare: Callable[[], Any]
     recording: Side
-    spans: Spans | None = None
 
     @property
     def seconds(self) -> float:
@@ -237,33 +218,19 @@ class Probes:
 
     @cached_property
     def side(self) -> Side:
-        cohort = self.model.cohort_scores(self.prepared, self._rows)
-        scores = None if cohort is None else self._averaged(cohort)
+        scores = self.model.cohort_scores(self.prepared, len(self.recording))
         return against_cohort(self.recording, scores, self.model.learnt.usual, enrolled=False)
 
     def normalized(self, packs: Sequence[Pack]) -> tuple[Scores, Side]:
         """Scores relative to the cohort, and the side information of the people in `packs`."""
         backend = self.model.backend
         raw = [
-            checked.score(backend, self.prepared, packed, (self._rows, len(side))) for packed, side in packs
+            checked.score(backend, self.prepared, packed, (len(self.recording), len(side)))
+            for packed, side in packs
         ]
         speakers = np.concatenate([pack.side for pack in packs])
-        return normalize(
-            self._averaged(np.concatenate(raw, axis=1)), self.side, speakers, self.model.learnt.usual
-        ), speakers
+        return normalize(np.concatenate(raw, axis=1), self.side, speakers, self.model.learnt.usual), speakers
 
     def score(self, packs: Sequence[Pack]) -> Scores:
         (scores, speakers), calibration = self.normalized(packs), self.model.calibration
         return calibration.apply(scores, self.side, speakers) if calibration else scores
-
-    @property
-    def _rows(self) -> int:
-        return len(self.recording) if self.spans is None else len(np.unique(self.spans)) - 1
-
-    def _averaged(self, scores: Scores) -> Scores:
-        if self.spans is None:
-            return scores
-        edges = np.unique(self.spans)
-        first, last = np.searchsorted(edges, self.spans).T
-        totals = np.cumsum(np.vstack([0 * scores[:1], scores * np.diff(edges)[:, None]]), axis=0)
-        return np.asarray((totals[last] - totals[first]) / np.diff(self.spans))

@@ -13,8 +13,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from spkengine.arrays import Arrays, Scores, Spans
-from spkengine.frontend.features import Extractor, Track
+from spkengine.arrays import Arrays, Scores
+from spkengine.frontend.features import Extractor
 from spkengine.frontend.segments import Segment, is_narrowband, speech_seconds
 from spkengine.model.speaker_model import SIDE, Pack, Probes, Scorer, SpeakerModel
 from spkengine.stack import Stack
@@ -84,9 +84,6 @@ class TwoBands(SpeakerModel):
         if not self.scorers[band].as_probe(stacks[band][0]):
             return None
         return _Probe(self, band, lambda scorer: cast(Probes, scorer.as_probe(stacks[scorer.subsystem][0])))
-
-    def windows(self, track: Track, spans: Spans) -> "_Probe":
-        return _Probe(self, self._band(track.narrowband > 0.5), lambda scorer: scorer.windows(track, spans))
 
     def _band(self, narrowband: bool) -> str:
         # Speakers who were all recorded by telephone calibrate only the narrow band.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
-from spkengine.arrays import Arrays, Frames, Mask, Samples, Scores, Spans
+from spkengine.arrays import Arrays, Frames, Mask, Samples, Scores
 from spkengine.config import FrontEnd, Options
 
 
@@ -110,9 +110,6 @@ class Backend(Plugin, ABC):
     needs_training: bool = False
     """Whether `enroll` is impossible without the arrays from `train`."""
 
-    frame_mean: bool = False
-    """Whether a score is a mean over frames. Overlapping windows then share the scores of their parts."""
-
     two_bands: bool = True
     """Whether the host runs a second instance on the telephone band. Unset it if one serves all audio."""
 
@@ -153,10 +150,6 @@ class Backend(Plugin, ABC):
     def prepare(self, probes: Sequence[Frames]) -> Any:
         """Do the work on probes, each at most a minute of speech, that is the same for every gallery."""
         return list(probes)
-
-    def prepare_windows(self, frames: Frames, spans: Spans) -> Any:
-        """`prepare` for overlapping windows of a conversation. Override it to do each frame's work once."""
-        return self.prepare([frames[start:stop] for start, stop in spans])
 
     def prepare_voiceprints(self, voiceprints: Sequence[Arrays]) -> Any | None:
         """Present voiceprints as `prepare` presents probes, if they can stand as such.

@@ -26,7 +26,7 @@ class Packer(Protocol):
 
 
 class Probe(Protocol):
-    """Speech that a `SpeakerModel` has made ready for scoring: one clip, or several windows of one."""
+    """Speech that a `SpeakerModel` has made ready for scoring: one clip, or several."""
 
     @property
     def model(self) -> Packer: ...

@@ -13,6 +13,9 @@ from spkengine.errors import DamagedStoreError, StoreError
 from spkengine.jobs import checkpoint
 from spkengine.store import journals, schema
 
+MEMORY = ":memory:"
+"""In place of a path: a store that is in no file, and ends with its engine."""
+
 _PATIENCE_SECONDS = 120
 _LONGEST_WAIT = 0.02
 _SETTINGS = (
@@ -159,6 +162,10 @@ class Database:
             self._connection.close()
         self._connection, self._overlaid = None, False
 
+    def _let_go(self) -> None:
+        """Of what must not cross a fork."""
+        self._disconnect()
+
     def _patiently(self, attempt: Callable[[], bool]) -> None:
         """SQLite's own waiting cannot be interrupted, and would not look at the path again."""
         deadline, wait = time.monotonic() + _PATIENCE_SECONDS, 0.0002
@@ -188,6 +195,27 @@ class Database:
         return StoreError(f"{self.path} {cause}")
 
 
+class MemoryDatabase(Database):
+    """One connection for good, since the data is in it. It holds no lock on any file, so it can cross a fork."""
+
+    def __init__(self) -> None:
+        super().__init__(Path(MEMORY))
+        self._connection = sqlite3.connect(MEMORY, isolation_level=None, check_same_thread=False)
+        self._connection.execute("PRAGMA temp_store = MEMORY")
+
+    def _begin(self, write: bool, blank: bool) -> bool:
+        if not self._connection:
+            raise StoreError("the store in memory is closed")
+        self._connection.execute("BEGIN")
+        return True
+
+    def _status(self) -> tuple[int, ...]:
+        return ()
+
+    def _let_go(self) -> None:
+        pass
+
+
 def _code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
@@ -203,7 +231,7 @@ def _before_fork() -> None:
     _held.extend(_open)
     for database in _held:
         database._lock.acquire()
-        database._disconnect()
+        database._let_go()
 
 
 def _after_fork() -> None:

@@ -20,7 +20,7 @@ from spkengine.scoring.gallery import Block
 from spkengine.store import blobs, blocks, clips, journals, schema, trials
 from spkengine.store.blocks import new_revision
 from spkengine.store.clips import ClipRow
-from spkengine.store.database import Database
+from spkengine.store.database import MEMORY, Database, MemoryDatabase
 
 # Closing any descriptor of a file drops all of a process's locks on it, so none may connect meanwhile.
 _creating = threading.Lock()
@@ -63,17 +63,23 @@ _SPEAKERS = f"""SELECT {", ".join(SpeakerRow._fields[2:-1])}, EXISTS (SELECT 1 F
 class Store:
     def __init__(self, path: StrPath, *, read_only: bool = False) -> None:
         """Nothing is opened yet."""
-        self.path = user_path(path).absolute()
-        self._database = Database(self.path, read_only=read_only)
+        path = user_path(path)
+        self.in_memory = str(path) == MEMORY
+        self._database = (
+            MemoryDatabase() if self.in_memory else Database(path.absolute(), read_only=read_only)
+        )
+        self.path = self._database.path
 
     @classmethod
     def open(cls, path: StrPath, first_model: Callable[[], tuple[Model, bool]] | None = None) -> Self:
         """Open a store. A missing one is made with `first_model`, which also says whether the model is shipped."""
         store = cls(path)
         try:
-            if store.path.is_dir():
+            if store.in_memory and not first_model:
+                raise StoreError(f"a store in memory starts empty, so nobody is enrolled in {MEMORY}")
+            if not store.in_memory and store.path.is_dir():
                 raise StoreError(f"{path} is a folder, not a store")
-            if first_model and not (store.path.exists() and store._made()):
+            if first_model and (store.in_memory or not (store.path.exists() and store._made())):
                 model, shipped = first_model()
                 with store.making() as new:
                     if new:  # Or another process was quicker.
@@ -94,14 +100,8 @@ class Store:
     @contextmanager
     def making(self) -> Iterator[bool]:
         """A write that first makes the file and its tables if they are missing, and says whether it did."""
-        try:
-            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            with _creating, suppress(FileExistsError):
-                os.close(os.open(self.path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-            if not self.path.stat().st_size:
-                self.path.chmod(0o600)
-        except OSError as error:
-            raise StoreError(f"cannot make the store {self.path}: {error.strerror}") from None
+        if not self.in_memory:
+            self._make_file()
         with self._database.transaction(write=True, blank=True) as db:
             if new := not self._made():
                 schema.create(db, list(schema.TABLES))
@@ -111,6 +111,16 @@ class Store:
                 db.execute("INSERT INTO state VALUES (0, 0, 1)")
                 trials.replace(db, {})
             yield new
+
+    def _make_file(self) -> None:
+        try:
+            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with _creating, suppress(FileExistsError):
+                os.close(os.open(self.path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+            if not self.path.stat().st_size:
+                self.path.chmod(0o600)
+        except OSError as error:
+            raise StoreError(f"cannot make the store {self.path}: {error.strerror}") from None
 
     def close(self) -> None:
         self._database.close()

@@ -25,7 +25,6 @@ class Crbm(Backend):
     name = "crbm"
     forkable = True
     needs_training = True
-    frame_mean = True
     models = (Path(__file__).with_name("crbm.safetensors"),)
     front_end = FrontEnd(features=(Choice.of("mfcc", cepstra=32, low_hz=40, high_hz=7_000, deltas=1),))
 

@@ -1,0 +1,157 @@
+"""Turns with names and labels, for one recording or for an archive in which a voice keeps its label."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+
+from spkengine import names
+from spkengine.arrays import SAMPLE_RATE, Arrays, Samples
+from spkengine.audio import Audio, AudioInput, blocks
+from spkengine.diarization.naming import Name, Naming, stranger
+from spkengine.diarization.recording import LONGEST_PAUSE, SpeakerCount, diarize, speaker_range
+from spkengine.frontend.segments import PROBE_SECONDS, Segment, bounded, speech_seconds
+from spkengine.frontend.spans import within
+from spkengine.jobs import Progress
+from spkengine.results import Turn
+from spkengine.scoring.calibration import threshold_for
+from spkengine.scoring.correction import Correction, fit_correction
+from spkengine.scoring.gallery import Gallery
+
+_LINK_RATE = 0.02
+_LEARNT_RECORDINGS = 3  # A voice is known by so many of the first recordings that it is in.
+_LEAST_LINKED_SECONDS = 2
+
+
+@dataclass
+class _Stranger:
+    seconds: float = 0
+    voiceprints: list[Arrays] = field(default_factory=list)
+    voiceprint: Arrays | None = None
+
+
+class Labeller:
+    """With `link`, it remembers the strangers of each recording for the next, in memory alone."""
+
+    def __init__(
+        self, naming: Callable[[], Naming], speakers: SpeakerCount, channel: int | None, *, link: bool
+    ) -> None:
+        self._naming, self._speakers, self._channel, self._link = naming, speakers, channel, link
+        speaker_range(speakers)
+        self._strangers: dict[str, _Stranger] = {}
+        self._impostor_scores: list[float] = []
+
+    def label(self, audio: AudioInput, progress: Progress | None = None) -> list[Turn]:
+        gate = self._naming().model.extractor.gate
+        voices = diarize(_counted(audio, self._channel, progress), gate, self._speakers)
+        naming = self._naming()
+        found = [naming.name(voice.speech) for voice in voices]
+        distinct = self._speakers is not None
+        found = [
+            one if naming.stands(one, found, distinct=distinct) else Name(None, one.score) for one in found
+        ]
+        unknown = [voice.speech for voice, one in zip(voices, found, strict=True) if one.name is None]
+        labels = iter(self._labels(naming, unknown, {one.name for one in found}))
+        turns = []
+        for voice, (name, score) in zip(voices, found, strict=True):
+            speaker = name or next(labels)
+            turns += [
+                Turn(start=start, end=end, name=name, speaker=speaker, score=score)
+                for start, end in voice.turns
+            ]
+        return _joined(sorted(turns, key=lambda turn: turn.start))
+
+    def recall(self, audio: AudioInput, turns: Sequence[Turn]) -> None:
+        """Take up the strangers of a recording that an earlier run labelled, reading only what is needed of it."""
+        naming, unknown = self._naming(), [turn for turn in turns if turn.name is None]
+        wanted = {
+            label: [(turn.start, turn.end) for turn in unknown if turn.speaker == label]
+            for label in dict.fromkeys(turn.speaker for turn in unknown)
+            if len(self._strangers.setdefault(label, _Stranger()).voiceprints) < _LEARNT_RECORDINGS
+        }
+        extractor = naming.model.extractor
+        speech = (
+            extractor.segments(within(blocks(audio, channel=self._channel), spans))
+            for spans in wanted.values()
+        )
+        self._learn(naming, dict(zip(wanted, (bounded(one, PROBE_SECONDS) for one in speech), strict=True)))
+
+    def _labels(self, naming: Naming, voices: Sequence[list[Segment]], taken: set[str | None]) -> list[str]:
+        linked = self._linked(naming, voices) if self._link else {}
+        numbers = count(1)
+        used = {names.fold(name) for name in taken if name}
+        fresh = (
+            label
+            for label in map(stranger, numbers)
+            if label not in self._strangers and names.fold(label) not in used
+        )
+        labels = [linked.get(index) or next(fresh) for index in range(len(voices))]
+        if self._link:
+            self._learn(naming, dict(zip(labels, voices, strict=True)))
+        return labels
+
+    def _linked(self, naming: Naming, voices: Sequence[list[Segment]]) -> dict[int, str]:
+        """The earlier stranger that each voice is, if any. No two voices of a recording are the same one."""
+        known = {
+            label: (one.seconds, one.voiceprint) for label, one in self._strangers.items() if one.voiceprint
+        }
+        if not known or not naming.model.calibration:
+            return {}
+        own = fit_correction(np.array(self._impostor_scores), len(known))
+        gallery = Gallery.of(known, max(own, naming.gallery.correction, key=lambda one: one.shift))
+        probes = {index: naming.model.probe(speech) for index, speech in enumerate(voices)}
+        matches = [
+            (match.score, index, match.name)
+            for index, probe in probes.items()
+            if probe.seconds >= _LEAST_LINKED_SECONDS
+            for match in gallery.search(probe, 3)
+        ]
+        linked: dict[int, str] = {}
+        for score, index, label in sorted(matches, reverse=True):
+            if (
+                score >= threshold_for(_LINK_RATE, len(known))
+                and index not in linked
+                and label not in linked.values()
+            ):
+                linked[index] = label
+        return linked
+
+    def _learn(self, naming: Naming, voices: dict[str, list[Segment]]) -> None:
+        model, together = naming.model, dict[str, tuple[float, Arrays]]()
+        for label, speech in voices.items():
+            one, seconds = self._strangers.setdefault(label, _Stranger()), speech_seconds(speech)
+            due = len(one.voiceprints) < _LEARNT_RECORDINGS and seconds >= _LEAST_LINKED_SECONDS
+            if due and (voiceprint := model.enroll(speech)):
+                # The people of one recording are known to differ, so they show how alike this archive's strangers are.
+                if together and model.calibration:
+                    probe = model.as_probe(voiceprint) or model.probe(speech)
+                    self._impostor_scores += Gallery.of(together, Correction()).scores(probe)[0].tolist()
+                together[label] = seconds, voiceprint
+                one.voiceprints.append(voiceprint)
+                one.seconds += seconds
+                one.voiceprint = model.merge(one.voiceprints) or one.voiceprint
+
+
+def _counted(audio: AudioInput, channel: int | None, progress: Progress | None) -> Iterator[Samples]:
+    heard, total = 0, round(audio.seconds) if isinstance(audio, Audio) else 0
+    for block in blocks(audio, channel=channel):
+        heard += len(block)
+        if progress:
+            progress("Labelling", heard // SAMPLE_RATE, total)
+        yield block
+
+
+def _joined(turns: Sequence[Turn]) -> list[Turn]:
+    """Two voices may have been given one name."""
+    joined: list[Turn] = []
+    for turn in turns:
+        if (
+            joined
+            and joined[-1].speaker == turn.speaker
+            and 100 * (turn.start - joined[-1].end) <= LONGEST_PAUSE
+        ):
+            joined[-1] = joined[-1].model_copy(update={"end": turn.end})
+        else:
+            joined.append(turn)
+    return joined

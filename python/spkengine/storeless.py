@@ -1,0 +1,28 @@
+"""The calls that need nobody enrolled, on a store in memory that stays empty."""
+
+from functools import cache
+
+from spkengine.audio import AudioInput
+from spkengine.config import BUILT_IN_BACKEND
+from spkengine.diarization.recording import SpeakerCount
+from spkengine.engine import Engine
+from spkengine.jobs import Progress
+from spkengine.results import Turn
+from spkengine.store.database import MEMORY
+
+
+@cache
+def _engine(backend: str | None) -> Engine:
+    return Engine.open(MEMORY, backend=backend)
+
+
+def label(
+    audio: AudioInput,
+    *,
+    speakers: SpeakerCount = None,
+    channel: int | None = None,
+    progress: Progress | None = None,
+) -> list[Turn]:
+    """Say who speaks when, as "Speaker 1", "Speaker 2" and so on. It is `Engine.label` with nobody enrolled."""
+    # No other backend has a part in telling strangers apart, so none is worth a download.
+    return _engine(BUILT_IN_BACKEND).label(audio, speakers=speakers, channel=channel, progress=progress)
