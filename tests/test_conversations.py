@@ -129,8 +129,8 @@ def test_the_meter_and_the_inspection_agree_with_enrolment(empty):
 def test_formats_keep_names_as_text():
     turns = [Turn(start=0, end=1.5, name='=A "<b>" -->', score=3), Turn(start=3599.9996, end=3601, name=None)]
     assert list(csv.reader(io.StringIO(render_turns(turns, "csv"))))[1:] == [
-        ["0.00", "1.50", '\'=A "<b>" -->', "3.000"],
-        ["3600.00", "3601.00", "", ""],
+        ["0.00", "1.50", '\'=A "<b>" -->', "3.000", '\'=A "<b>" -->'],
+        ["3600.00", "3601.00", "", "", "unknown"],
     ]
     assert render_turns(turns, "rttm", source="a/my talk.wav").splitlines()[0] == (
         'SPEAKER my_talk 1 0.000 1.500 <NA> <NA> =A_"<b>"_--> <NA> <NA>'
