@@ -1,168 +1,174 @@
-"""Label conversations that are joined from real speech, and score them with pyannote.metrics.
+"""Who spoke when, scored by pyannote.metrics beside a plain baseline.
 
-python benches/conversations.py gmm-ubm neural
+    python benches/conversations.py [strangers] [meetings] [enrolled] [archive] [--backend NAME]
+
+Constants are chosen with `--speakers calibration`. Figures are percentages of the speech.
 """
 
 import argparse
-import tempfile
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from itertools import combinations
 
+import dialogues
 import numpy as np
+from dialogues import Dialogue
 from pyannote.core import Annotation, Segment, Timeline
+from pyannote.metrics.diarization import DiarizationErrorRate
 from pyannote.metrics.identification import IdentificationErrorRate
-from speech import ENROLLED, dev, options_for
+from sklearn.cluster import spectral_clustering
+from speech import ENROLLED, options_for, sessions
 
-from spkengine import Audio, Engine, Turn, kernels
-from spkengine.arrays import SAMPLE_RATE, Samples
+from spkengine import Audio, Engine, Turn
+from spkengine.arrays import SAMPLE_RATE, TICK
+from spkengine.plugin import Framing, unit
 
-COLLAR = 0.25  # pyannote's collar is the whole width around a boundary.
-TURNS = 14
+COLLAR = 0.5  # pyannote's collar is the whole width around a boundary.
 
-
-@dataclass(frozen=True)
-class Meeting:
-    members: list[str]
-    samples: Samples
-    truth: list[Turn]
+Method = Callable[[Audio], Sequence[Turn]]
 
 
-def meetings(cross: bool, count: int, seed: int) -> Iterator[Meeting]:
-    """Four enrolled people and a stranger, all from one corpus, in turns of 2-8 s with no gap or a short one."""
-    rng = np.random.default_rng(seed)
-    spare = {
-        name: np.concatenate([np.zeros(0, np.float32), *rest]) if cross else first[ENROLLED:]
-        for name, (first, *rest) in dev().items()
-    }
-    usable = [
-        name for name in spare if len(spare[name]) >= 8 * SAMPLE_RATE and len(dev()[name][0]) >= ENROLLED
-    ]
-    while count:
-        corpus = str(rng.choice(usable)).partition("-")[0]
-        if len(alike := [name for name in usable if name.startswith(corpus)]) < 5:
-            continue
-        people = [str(name) for name in rng.choice(alike, 5, replace=False)]
-        left, parts, truth, last, now = {name: spare[name] for name in people}, [], [], None, 0
-        while len(truth) < TURNS and (
-            able := [n for n in people if n != last and len(left[n]) >= 2 * SAMPLE_RATE]
-        ):
-            last, length = str(rng.choice(able)), int(rng.uniform(2, 8) * SAMPLE_RATE)
-            spoken, left[last] = left[last][:length], left[last][length:]
-            gap = np.zeros(int(rng.choice([0, rng.uniform(0.1, 0.6)]) * SAMPLE_RATE), np.float32)
-            name = last if last in people[:4] else None
-            truth.append(Turn(start=now / SAMPLE_RATE, end=(now + len(spoken)) / SAMPLE_RATE, name=name))
-            parts += [spoken, gap]
-            now += len(spoken) + len(gap)
-        count -= 1
-        yield Meeting(people[:4], np.concatenate(parts), truth)
+def open_engine(backend: str) -> Engine:
+    return Engine.open(":memory:", backend=backend, options=options_for(backend))
 
 
-def classic_rule(engine: Engine, meeting: Meeting) -> list[Turn]:
-    """Every 0.4 s classify the last 1.5 s, and change speaker when two windows agree."""
-    turns, before, current = [], None, None
-    for end in np.arange(1.5, len(meeting.samples) / SAMPLE_RATE, 0.4):
-        window = Audio(
-            meeting.samples[round((end - 1.5) * SAMPLE_RATE) : round(end * SAMPLE_RATE)], SAMPLE_RATE
+def live(engine: Engine, sound: Audio, **choices) -> list[Turn]:
+    conversation = engine.listen(**choices)
+    conversation.feed(sound)
+    conversation.finish()
+    return conversation.turns
+
+
+@cache
+def _campplus():
+    from spkengine.builtin.gate import Gate
+    from spkengine_neural.backend import KaldiFbank, Neural
+
+    return Gate(), KaldiFbank(), Neural(Neural.Config(**options_for("neural")))
+
+
+def baseline(sound: Audio) -> list[Turn]:
+    """CAM++ on 1.5 s of speech every 0.5 s, each window's nearest 15 %, the largest eigengap, spectral clustering."""
+    (gate, fbank, network), samples = _campplus(), sound.samples.ravel()
+    frames = fbank.extract(samples, Framing(SAMPLE_RATE, 25, 10))
+    if len(ticks := np.flatnonzero(gate.detect(samples)[: len(frames)])) < 300:
+        return []
+    starts = np.arange(0, len(ticks) - 149, 50)
+    vectors = unit(np.array([network.embed_frames(frames[ticks[at : at + 150]]).ravel() for at in starts]))
+    graph = (vectors @ vectors.T).clip(0)
+    graph[graph < np.quantile(graph, 0.85, axis=1, keepdims=True)] = 0
+    graph = (graph + graph.T) / 2
+    values = np.linalg.eigvalsh(np.diag(graph.sum(axis=1)) - graph)[:11]
+    count = int(np.diff(values).argmax()) + 1
+    labels = spectral_clustering(graph + 1e-6, n_clusters=count, random_state=0) if count > 1 else 0 * starts
+    own = labels[np.searchsorted(starts[1:] + 50, np.arange(len(ticks)))]
+    breaks = np.flatnonzero((np.diff(own) != 0) | (np.diff(ticks) > 120)) + 1
+    return [
+        Turn(start=span[0], end=span[-1] + 0.01, name=None, speaker=str(label[0]))
+        for span, label in zip(
+            np.split(ticks * TICK / SAMPLE_RATE, breaks), np.split(own, breaks), strict=True
         )
-        name = engine.identify(
-            window, among=meeting.members, false_accept_rate=engine.config.label_false_accept_rate
-        ).name
-        current, before = name if name == before or not turns else current, name
-        turns.append(Turn(start=turns[-1].end if turns else 0, end=end, name=current))
-    return turns
+    ]
 
 
-def whole_file(engine: Engine, meeting: Meeting) -> list[Turn]:
-    return engine.label(Audio(meeting.samples, SAMPLE_RATE), among=meeting.members)
-
-
-@dataclass
-class Live:
-    """Also notes how long each change between two enrolled people takes to show."""
-
-    delays: list[float]
-
-    def __call__(self, engine: Engine, meeting: Meeting) -> list[Turn]:
-        conversation, shown, chunk = engine.listen(among=meeting.members), [], SAMPLE_RATE // 10
-        for start in range(0, len(meeting.samples), chunk):
-            conversation.feed(Audio(meeting.samples[start : start + chunk], SAMPLE_RATE))
-            shown.append(((start + chunk) / SAMPLE_RATE, conversation.current and conversation.current.name))
-        conversation.finish()
-        for turn in meeting.truth[1:]:
-            if turn.name:
-                right = (at for at, name in shown if turn.start < at <= turn.end + 0.5 and name == turn.name)
-                self.delays.append(next(right, np.inf) - turn.start)
-        return conversation.turns
-
-
-def annotation(turns: list[Turn], unknown: str | None) -> Annotation:
+def annotation(turns: Iterable[Turn], label: Callable[[Turn], str] = lambda turn: turn.speaker) -> Annotation:
     labelled = Annotation()
     for turn in turns:
-        if name := turn.name or unknown:
-            labelled[Segment(turn.start, turn.end)] = name
-    return labelled.support()
+        labelled[Segment(turn.start, turn.end)] = label(turn)
+    return labelled
 
 
-def errors(meeting: Meeting, turns: list[Turn]) -> Counter[str]:
-    """Seconds of members' speech and of the stranger's, and how many of each were labelled wrongly."""
-    found: Counter[str] = Counter()
-    for kind, named in (("members", True), ("stranger", False)):
-        if truth := [turn for turn in meeting.truth if bool(turn.name) == named]:
-            scope = Timeline([Segment(turn.start, turn.end) for turn in truth])
-            reference, answer = annotation(truth, "?"), annotation(turns, "?")
-            parts = IdentificationErrorRate(collar=COLLAR)(reference, answer, uem=scope, detailed=True)
-            found[kind] += parts["total"]
-            found[f"{kind} wrong"] += parts["confusion"] + parts["missed detection"]
-    return found
+def whole(dialogue: Dialogue) -> Timeline:
+    return Timeline([Segment(0, dialogue.sound.seconds)])
 
 
-def report(
-    engine: Engine, title: str, method: Callable[[Engine, Meeting], list[Turn]], all: list[Meeting]
-) -> None:
-    start = time.process_time()
-    answers = [method(engine, meeting) for meeting in all]
-    speed = sum(len(meeting.samples) for meeting in all) / SAMPLE_RATE / (time.process_time() - start)
-    total = sum(map(errors, all, answers), Counter[str]())
-    line = (
-        f"  {title:<24} wrong or no name {100 * total['members wrong'] / total['members']:5.1f} %   "
-        f"stranger unknown {100 - 100 * total['stranger wrong'] / total['stranger']:5.1f} %   {speed:6.0f} x real time"
-    )
+def wrong(metric) -> float:
+    return 100 * (metric["missed detection"] + metric["confusion"]) / metric["total"]
+
+
+def diarization(title: str, method: Method, some: Sequence[Dialogue]) -> None:
+    apart, full = DiarizationErrorRate(COLLAR, skip_overlap=True), DiarizationErrorRate(COLLAR)
+    excess = []
+    for dialogue in some:
+        answer = annotation(method(dialogue.sound))
+        for metric in apart, full:
+            metric(dialogue.truth, answer, uem=whole(dialogue))
+        excess.append(len(answer.labels()) - len(dialogue.truth.labels()))
+    fewer, right, more = (100 * np.mean(np.sign(excess) == sign) for sign in (-1, 0, 1))
     print(
-        line
-        + (f"   a change shows after {np.median(method.delays):.2f} s" if isinstance(method, Live) else ""),
+        f"{title:<20} missed or confused {wrong(apart):4.1f}   full DER {100 * abs(full):4.1f}   "
+        f"count right {right:3.0f} (too few {fewer:.0f}, too many {more:.0f})",
         flush=True,
+    )
+
+
+def enrolled(
+    engine: Engine, speakers: str, count: int, methods: dict[str, Callable[..., list[Turn]]]
+) -> None:
+    """Four enrolled people and a stranger, on another day than that of their enrolment."""
+    rng, voices = np.random.default_rng(0), sessions(speakers)
+    later = {name: np.concatenate(own[1:]) for name, own in voices.items() if len(own) > 1}
+    for name in later:
+        engine.enroll(name, Audio(voices[name][0][:ENROLLED], SAMPLE_RATE), force=True)
+    metrics = {(way, named): IdentificationErrorRate(collar=COLLAR) for way in methods for named in (1, 0)}
+    for _ in range(count):
+        *members, stranger = people = dialogues.of_one_corpus(list(later), 5, rng)
+        dialogue = dialogues.joined({name: later[name] for name in people}, rng, 3)
+        for way, method in methods.items():
+            answer = annotation(
+                method(dialogue.sound, among=members), lambda turn, n=stranger: turn.name or n
+            )
+            for named in 1, 0:
+                truth = dialogue.truth.subset(members, invert=not named)
+                metrics[way, named](truth, answer, uem=truth.get_timeline())
+    for way in methods:
+        members, stranger = wrong(metrics[way, 1]), wrong(metrics[way, 0])
+        print(
+            f"enrolled, {way:<10} wrong name or none {members:4.1f}   stranger's named or missed {stranger:4.1f}"
+        )
+
+
+def archive(engine: Engine, speakers: str, count: int) -> None:
+    """A link is a pair of voices, in two recordings, that have one label."""
+    pairs: Counter[tuple[bool, bool]] = Counter()
+    for seed in range(count):
+        some, voices = dialogues.archive(speakers, seed), []
+        for index, result in enumerate(engine.label_each([one.sound for one in some])):
+            answer = annotation(result.turns)
+            for label in answer.labels():
+                voices.append((index, label, some[index].truth.argmax(answer.label_timeline(label))))
+        pairs.update((a[2] == b[2], a[1] == b[1]) for a, b in combinations(voices, 2) if a[0] != b[0])
+    right, false, missed = pairs[True, True], pairs[False, True], pairs[True, False]
+    print(
+        f"archive: {100 * right / (right + missed):.1f} of the {right + missed} true links are made, "
+        f"and {100 * false / (right + false):.1f} of those made are wrong"
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("backends", nargs="*", default=["gmm-ubm"])
-    parser.add_argument("--meetings", type=int, default=30, help="of each kind")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--methods", nargs="+", default=["file", "live", "classic"])
+    parser.add_argument("parts", nargs="*", default=["strangers", "meetings", "enrolled", "archive"])
+    parser.add_argument("--backend", default="compact")
+    parser.add_argument("--speakers", default="dev", choices=["dev", "calibration"])
+    parser.add_argument("--count", type=int, default=80, help="conversations of each kind")
+    parser.add_argument("--methods", nargs="+", default=["label", "listen", "baseline"])
     arguments = parser.parse_args()
-    kernels.set_threads(1)
-    kinds = {
-        kind: list(meetings(kind == "cross", arguments.meetings, arguments.seed))
-        for kind in ("same", "cross")
-    }
-    for backend in arguments.backends:
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            Engine.open(Path(folder, "voices.db"), backend=backend, options=options_for(backend)) as engine,
-        ):
-            for name in sorted(
-                {name for all in kinds.values() for meeting in all for name in meeting.members}
-            ):
-                engine.enroll(name, Audio(dev()[name][0][:ENROLLED], SAMPLE_RATE))
-            print(backend)
-            for kind, all in kinds.items():
-                for method in arguments.methods:
-                    labeller = {"file": whole_file, "live": Live([]), "classic": classic_rule}[method]
-                    report(engine, f"{kind} session, {method}", labeller, all)
+    engine = open_engine(arguments.backend)
+    known = {"label": engine.label, "listen": partial(live, engine), "baseline": baseline}
+    methods = {name: known[name] for name in arguments.methods}
+    for condition in ("clean", "room") * ("strangers" in arguments.parts):
+        some = list(dialogues.strangers(arguments.speakers, condition, arguments.count))
+        for name, method in methods.items():
+            diarization(f"{condition}, {name}", method, some)
+    if "meetings" in arguments.parts:
+        for name, method in methods.items():
+            diarization(f"meetings, {name}", method, list(dialogues.meetings().values()))
+    if "archive" in arguments.parts:
+        archive(engine, arguments.speakers, max(arguments.count // 16, 1))
+    if "enrolled" in arguments.parts:
+        methods.pop("baseline", None)
+        enrolled(engine, arguments.speakers, arguments.count // 4, methods)
 
 
 if __name__ == "__main__":

@@ -30,10 +30,14 @@ def without_pauses(samples: Samples) -> Samples:
 
 
 @cache
-def dev() -> dict[str, list[Samples]]:
+def sessions(speakers: str) -> dict[str, list[Samples]]:
     """Each speaker's recording sessions, without their pauses. The first 20 s of the first are for enrolling."""
-    folders = audio.speaker_folders(SPEECH / "dev")
+    folders = audio.speaker_folders(SPEECH / speakers)
     return {name: [without_pauses(audio.read(file)) for file in files] for name, files in folders.items()}
+
+
+def dev() -> dict[str, list[Samples]]:
+    return sessions("dev")
 
 
 def background() -> Iterator[tuple[str, Samples]]:
