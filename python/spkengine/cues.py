@@ -52,6 +52,12 @@ def clock(seconds: float, format: str) -> str:
     return text.replace(".", ",") if format == "srt" else text
 
 
+def seconds_of(time: str) -> float:
+    """The reverse of `clock`, with or without hours and minutes."""
+    parts = reversed(time.replace(",", ".").split(":"))
+    return sum(float(part) * 60.0**power for power, part in enumerate(parts))
+
+
 def _escaped(text: str, format: str) -> str:
     if format == "srt":
         return _SRT_MARKUP.sub(lambda found: chr(ord(found[0]) + _TO_FULL_WIDTH), printable(text))

@@ -17,6 +17,10 @@ class TrialsError(SpkEngineError):
     """A trial list or a folder of speakers cannot be used to measure anything."""
 
 
+class TranscriptError(SpkEngineError):
+    """A transcript is missing, damaged, or in no format that is known."""
+
+
 class AudioError(SpkEngineError):
     """Audio cannot be read, or is past a limit."""
 

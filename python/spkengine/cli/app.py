@@ -14,9 +14,11 @@ from spkengine.names import printable
 
 PANELS = {
     "Recognise": {
-        "people": ["enroll"],
+        "enroll": ["enroll"],
         "recognize": ["verify", "identify"],
-        "conversation": ["label", "listen"],
+        "label": ["label"],
+        "listen": ["listen"],
+        "find": ["find"],
         "tui": ["tui"],
         "demo": ["demo"],
         "serve": ["serve"],

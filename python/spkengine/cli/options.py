@@ -1,16 +1,17 @@
 """The options that several commands share, and what they amount to."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from spkengine.errors import ConfigError
-from spkengine.files import Output
+from spkengine.files import Output, user_path
 
 if TYPE_CHECKING:
     from spkengine import Config, Engine
@@ -32,6 +33,14 @@ Channel = Annotated[int | None, Option("--channel", help="Listen to this channel
 Rate = Annotated[
     float | None,
     Option("--false-accept-rate", help="The chance that a stranger gets through.", show_default="0.01"),
+]
+LabelRate = Annotated[
+    float | None,
+    Option("--false-accept-rate", help="The chance that a stranger is given a name.", show_default="0.1"),
+]
+Speakers = Annotated[
+    str | None,
+    Option("--speakers", metavar="N[-M]", help="How many people speak in a recording, such as 3 or 2-4."),
 ]
 Threshold = Annotated[float | None, Option("--threshold", help="Decide by this score, not by a rate.")]
 Among = Annotated[list[str] | None, Option("--among", metavar="NAME", help="Consider only these; repeat it.")]
@@ -123,6 +132,35 @@ def open_to_recognise(
     with open_engine(store, config, create=create) as engine:
         notices.mention_outdated(engine)
         yield engine
+
+
+def open_to_label(
+    context: Context, store: Path | None, config: "Config | Path | None"
+) -> AbstractContextManager["Engine"]:
+    """The store, if there is one. Only one that is named on the command line has to be there."""
+    from spkengine.cli import notices
+
+    source = context.get_parameter_source("store")
+    if has_store(store) or (source and source.name == "COMMANDLINE"):
+        return open_to_recognise(store, config)
+    if store:
+        notices.warn(f"there is no store at {store} (SPKENGINE_STORE) yet, so nobody is named")
+    return open_without_store(config)
+
+
+def has_store(store: Path | None) -> bool:
+    """A link to a drive that is not there counts, so that opening it says so."""
+    return os.path.lexists(user_path(store_path(store)))
+
+
+def open_without_store(config: "Config | Path | None") -> "Engine":
+    """No backend but the built-in one has a part in telling strangers apart, so none is worth a download."""
+    from spkengine import Config, Engine
+    from spkengine.config import BUILT_IN_BACKEND, MODEL_KEYS
+    from spkengine.store.database import MEMORY
+
+    unset = dict.fromkeys(set(MODEL_KEYS) - {"vad", "gate", "denoise"})
+    return Engine.open(MEMORY, backend=BUILT_IN_BACKEND, config=Config.load(config).model_copy(update=unset))
 
 
 def load_config(

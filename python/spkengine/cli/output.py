@@ -14,6 +14,8 @@ from spkengine.files import descriptor_of
 from spkengine.names import printable
 
 if TYPE_CHECKING:
+    from rich.progress import Progress as Bars
+
     from spkengine.jobs import Progress
     from spkengine.results import Enrollment, Identification, Result, Verification
 
@@ -24,6 +26,12 @@ _VERDICTS = {
     "unknown": ("UNKNOWN", "red"),
     "inconclusive": ("INCONCLUSIVE", "yellow"),
 }
+
+_bars: "Bars | None" = None
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def say(text: str) -> None:
@@ -138,30 +146,45 @@ def progress_bar() -> Iterator["Progress"]:
     from rich.console import Console
     from rich.progress import Progress, TaskID
 
-    bars: Progress | None = None
     drawn = 0.0
 
     # The bars are up only while a stage runs: before and between, a download may draw its own.
     def update(stage: str, done: int, total: int) -> None:
-        nonlocal bars, drawn
-        if not bars:
+        global _bars
+        nonlocal drawn
+        if not _bars:
             # A thread to redraw them would keep the work from running on forked processes.
-            bars = Progress(
+            _bars = Progress(
                 console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
             )
-            bars.start()
+            _bars.start()
         if stage not in stages:
-            stages[stage] = bars.add_task(stage, total=total)
+            stages[stage] = _bars.add_task(stage, total=total)
         if due := done == total or time.monotonic() - drawn > 0.1:
             drawn = time.monotonic()
-        bars.update(TaskID(stages[stage]), completed=done, total=total, refresh=due)
-        if bars.finished:
-            bars.stop()
-            bars = None
+        _bars.update(TaskID(stages[stage]), completed=done, total=total, refresh=due)
+        if _bars.finished:
+            _take_down_bars()
             stages.clear()
 
     try:
         yield update
     finally:
-        if bars:
-            bars.stop()
+        _take_down_bars()
+
+
+@contextmanager
+def above_bars() -> Iterator[None]:
+    """What is said in this block does not run into a progress bar."""
+    if _bars:
+        _bars.stop()
+    yield
+    if _bars:
+        _bars.start()
+
+
+def _take_down_bars() -> None:
+    global _bars
+    if _bars:
+        _bars.stop()
+    _bars = None

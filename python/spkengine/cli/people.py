@@ -1,4 +1,4 @@
-"""The commands that change or list who is in a store."""
+"""The commands that list, change or copy a store's people."""
 
 from contextlib import closing
 from pathlib import Path
@@ -8,62 +8,7 @@ from typer import Argument, Option
 
 from spkengine.cli import exits, notices, output
 from spkengine.cli import options as o
-from spkengine.errors import ArgumentError
 from spkengine.files import user_path
-
-
-def enroll(
-    name: Annotated[str | None, Argument(help="Who speaks.")] = None,
-    files: Annotated[
-        list[Path] | None, Argument(help="Recordings, or folders of them.", readable=False)
-    ] = None,
-    folders: Annotated[
-        Path | None, Option(metavar="DIR", help="Enrol one person for each sub-folder.")
-    ] = None,
-    force: Annotated[
-        bool, Option("--force", help="Add it even if it sounds like somebody else, or like several people.")
-    ] = False,
-    afresh: Annotated[bool, Option("--afresh", help="Drop the person's earlier speech.")] = False,
-    keep_speech: Annotated[
-        bool | None, Option(help="Keep the speech, which `rebuild` needs. The store remembers this.")
-    ] = None,
-    channel: o.Channel = None,
-    store: o.Store = None,
-    config: o.ConfigFile = None,
-    backend: o.Backend = None,
-    option: o.BackendOptions = None,
-    feature: o.Features = None,
-    vad: o.Vad = None,
-    denoise: o.Denoise = None,
-    model: o.ModelFile = None,
-    as_json: o.Json = False,
-) -> int:
-    """Add recordings to a person. 20 s of speech is recommended."""
-    if (name or afresh) if folders else not files:
-        raise ArgumentError(
-            "give a name and recordings (spkengine enroll NAME FILE...), or only --folders DIR"
-        )
-    chosen = o.load_config(
-        config, backend, option, feature, vad, denoise=denoise, model=model, keep_speech=keep_speech
-    )
-    with o.open_to_recognise(store, chosen, create=True) as engine:
-        if folders:
-            partly = "stopped: those who were enrolled until now are kept, and the same command goes on"
-            with output.progress_bar() as progress, exits.committing(partly):
-                results = engine.enroll_folders(folders, channel=channel, force=force, progress=progress)
-        else:
-            paths = o.expanded(files or [])
-            with exits.committing():
-                results = [engine.enroll(name or "", paths, channel=channel, force=force, afresh=afresh)]
-        code = exits.settle(exits.ERROR if any(result.error for result in results) else 0)
-    for result in results:
-        if result.error:
-            output.report_error(f"{result.name}: {result.error}")
-        if as_json:
-            output.say_json(result)
-        elif not result.error:
-            output.show_enrollment(result)
-    return code
 
 
 def speakers(store: o.Store = None, as_json: o.Json = False) -> None:

@@ -77,7 +77,7 @@ async def _follow(socket: WebSocket, conversation: Conversation, rate: int) -> N
         ended = await run(conversation.feed, Audio(samples, rate))
         check_length(conversation.seconds)
         current = conversation.current
-        speaking = (current.start, current.name) if current else None
+        speaking = (current.start, current.speaker) if current else None
         if ended or speaking != shown:
             shown = speaking
             await socket.send_text(

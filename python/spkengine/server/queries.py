@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from spkengine import limits
+from spkengine import limits, speaker_count
 
 Name = Annotated[str, Field(min_length=1, max_length=limits.MAX_NAME_LENGTH)]
 Unset = SkipJsonSchema[None]
@@ -63,7 +63,12 @@ class Identify(Recorded, Open):
 
 
 class Label(Recorded, Open):
-    pass
+    speakers: Annotated[str, Field(pattern=speaker_count.PATTERN)] | Unset = Field(
+        None, description="How many people speak, such as `3` or `2-4`; by default it is found"
+    )
+
+    def choices(self) -> dict[str, Any]:
+        return super().choices() | {"speakers": speaker_count.parse_speaker_count(self.speakers)}
 
 
 class Listen(Open):

@@ -98,7 +98,7 @@ async def identify(
 
 @router.post("/label", **_upload(404))
 async def label(request: Request, caller: FullCaller, asked: Annotated[queries.Label, Query()]) -> list[Turn]:
-    """Say who speaks when. A stranger's turn has no name."""
+    """Say who speaks when. A stranger's turn has no `name`, and a `speaker` such as `Speaker 1`."""
     service = service_of(request)
     async with service.upload(request, caller, asked, Engine.label) as work:
         return await service.run(work, service.engine)
