@@ -19,11 +19,9 @@ WINDOW = 100
 """The ticks of speech that each look hears."""
 
 _FIRST_LOOK = 60  # Ticks of speech before a turn is shown.
-_SAME_COSINE, _SWITCH_COST = (
-    0.3,
-    0.15,
-)  # Looks that are less like the speaker add up, until they show a change.
+_SAME_COSINE, _SWITCH_COST = 0.25, 0.07  # Looks less like the speaker add up, until they show a change.
 _SETTLED = 160  # Ticks of speech after which a turn is taken for real, and that before it has ended.
+_AS_IF_SECONDS = 3.3, 5
 _LEAST_NEW_SECONDS = 1.2  # A shorter turn is the nearest voice's.
 _SAMPLE_SECONDS, _RENAMING_GROWTH = 20, 1.5
 
@@ -170,7 +168,7 @@ class Conversation:
         seconds = np.array([voice.seconds for voice in (own, *self._voices)])
         alike = likeness(np.array([voice.total for voice in (own, *self._voices)]), seconds)[0, 1:]
         # A turn was not picked for being different, so a short one must be as alike as a longer one.
-        excess = beyond_chance(alike, np.minimum(seconds[1:], own.seconds).clip(4, 7))
+        excess = beyond_chance(alike, np.minimum(seconds[1:], own.seconds).clip(*_AS_IF_SECONDS))
         return self._voices[int(alike.argmax())] if anyway or excess[alike.argmax()] > 0 else None
 
     def _name(self, turn: _Turn, unsampled: Ticks) -> None:
