@@ -10,7 +10,7 @@ import safetensors.numpy
 
 from spkengine.builtin.compact import WEIGHTS
 
-DROPPED_BITS = 3  # Of float16's ten. Zeros take no room in a wheel.
+DROPPED_BITS = 2  # Of float16's ten. Zeros take no room in a wheel.
 
 
 def rounded(array: np.ndarray) -> np.ndarray:
