@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
 
@@ -18,20 +19,29 @@ def _no_user_settings(monkeypatch, tmp_path):
     monkeypatch.delenv("SPKENGINE_CONFIG", raising=False)
 
 
+@pytest.fixture
+def store_backend():
+    """The backend of `store`, `engine` and `empty`. A test or a module overrides it to get another than the default."""
+
+
 @pytest.fixture(scope="session")
 def _enrolled_once(tmp_path_factory):
     from spkengine import Engine
     from voices import SAMPLES
 
-    with Engine.open(tmp_path_factory.mktemp("enrolled") / "voices.db") as engine:
-        engine.enroll_folders(SAMPLES / "enroll")
-        return engine.path
+    @cache
+    def enrolled(backend):
+        with Engine.open(tmp_path_factory.mktemp("enrolled") / "voices.db", backend=backend) as engine:
+            engine.enroll_folders(SAMPLES / "enroll")
+            return engine.path
+
+    return enrolled
 
 
 @pytest.fixture
-def store(_enrolled_once, tmp_path):
+def store(_enrolled_once, store_backend, tmp_path):
     """The path of a store of the test's own, with john and cori enrolled."""
-    return shutil.copy(_enrolled_once, tmp_path / "voices.db")
+    return shutil.copy(_enrolled_once(store_backend), tmp_path / "voices.db")
 
 
 @pytest.fixture
@@ -43,9 +53,11 @@ def engine(store):
 
 
 @pytest.fixture
-def empty(tmp_path):
+def empty(store_backend, tmp_path):
     from spkengine import Engine
 
+    if store_backend:
+        Engine.open(tmp_path / "empty.db", backend=store_backend).close()
     with Engine.open(tmp_path / "empty.db") as engine:
         yield engine
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from spkengine.builtin.gmm_ubm import GmmUbm
+from spkengine.builtin.compact import Compact
 from spkengine.forks import forked
 from spkengine.jobs import parallel
 from spkengine.plugin.registry import Registry
@@ -131,7 +131,7 @@ print(len(forks))
 
 
 def test_a_subclass_must_say_for_itself_that_it_can_be_forked(empty):
-    class Mine(GmmUbm):
+    class Mine(Compact):
         pass
 
     assert empty.recipe.mapper(Registry()) is forked

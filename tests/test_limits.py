@@ -25,33 +25,48 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 
-@pytest.fixture(scope="module")
-def four_hours(tmp_path_factory):
-    """John and cori in turn, as 8-bit samples to keep the file small."""
-    path = tmp_path_factory.mktemp("long") / "long.wav"
+def in_turn(path, hours):
+    """John and cori, as 8-bit samples to keep the file small."""
     both = np.vstack([passage("john", 0, 25).samples, passage("cori", 0, 15).samples])
     with soundfile.SoundFile(path, "w", 16_000, 1, "ULAW") as file:
-        for _ in range(360):
+        for _ in range(90 * hours):
             file.write(both)
-    yield path
+    return path
+
+
+@pytest.fixture(scope="module")
+def four_hours(tmp_path_factory):
+    yield (path := in_turn(tmp_path_factory.mktemp("long") / "long.wav", 4))
     path.unlink()
 
 
+def peak_kilobytes(call, store, file):
+    run = subprocess.run(
+        [sys.executable, "-c", MEASURED.format(call), store, file], capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+    return int(run.stdout.split()[-1])
+
+
 @pytest.mark.parametrize(
-    "call",
+    ("store_backend", "call"),
     [
-        "assert engine.identify(file, closed_set=True).speech_seconds > 20",
-        "assert engine.enroll('both', file).speech_seconds > 3 * 3600",
-        "turns = engine.label(file); assert 700 < len(turns) < 760 and turns[-1].end > 14_399",
+        ("compact", "assert engine.identify(file, closed_set=True).speech_seconds > 20"),
+        ("compact", "assert engine.enroll('both', file, force=True).speech_seconds > 3 * 3600"),
+        ("gmm-ubm", "turns = engine.label(file); assert 700 < len(turns) < 760 and turns[-1].end > 14_399"),
     ],
     ids=["identify", "enroll", "label"],
 )
 def test_four_hours_take_under_300_mb(store, four_hours, call):
-    run = subprocess.run(
-        [sys.executable, "-c", MEASURED.format(call), store, four_hours], capture_output=True, text=True
-    )
-    assert run.returncode == 0, run.stderr
-    assert int(run.stdout.split()[-1]) < 300_000
+    assert peak_kilobytes(call, store, four_hours) < 300_000
+
+
+def test_the_network_labels_an_hour_in_under_300_mb(store, tmp_path):
+    """Its frames alone would take 230 MB if they were kept, so four hours would show no more."""
+    call = "turns = engine.label(file); assert 175 < len(turns) < 190 and turns[-1].end > 3_599"
+    path = in_turn(tmp_path / "long.wav", 1)
+    assert peak_kilobytes(call, store, path) < 300_000
+    path.unlink()
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,13 @@ def test_the_model_is_the_local_one_though_a_worker_is_killed(folder, client, tm
 
     monkeypatch.chdir(folder.parent)
     (tmp_path / "shared").mkdir()
-    choices = {"options": SMALL, "copies": 2, "cohort_size": 8, "scratch": tmp_path / "shared"}
+    choices = {
+        "backend": "gmm-ubm",
+        "options": SMALL,
+        "copies": 2,
+        "cohort_size": 8,
+        "scratch": tmp_path / "shared",
+    }
     with threadpool_limits(1):  # As Dask sets it for its workers: BLAS rounds otherwise on more threads.
         ours = spkengine.train(folder.name, **choices)
         theirs = spkengine.train(folder.name, client=client, progress=kill_midway, **choices)
@@ -51,7 +57,8 @@ def test_the_model_is_the_local_one_though_a_worker_is_killed(folder, client, tm
                 np.testing.assert_allclose(
                     other[key], array, rtol=1e-4, atol=1 if array.dtype.kind == "i" else 1e-5
                 )
-        for key, value in here.calibration.model_dump().items():
+        assert here.calibration.correction == there.calibration.correction
+        for key, value in here.calibration.model_dump(exclude={"correction"}).items():
             np.testing.assert_allclose(getattr(there.calibration, key), value, rtol=1e-2, atol=1e-2)
     client.wait_for_workers(2, timeout=30)
 
@@ -77,7 +84,7 @@ def test_the_command_trains_any_backend_there(cli, folder, client, tmp_path):
 
 def test_a_workers_error_comes_back_as_it_is(folder, client, tmp_path):
     with pytest.raises(ModelError, match="cannot make a folder"):
-        spkengine.train(folder, client=client, scratch=tmp_path / "missing")
+        spkengine.train(folder, backend="gmm-ubm", client=client, scratch=tmp_path / "missing")
     for number in range(16):
         (tmp_path / f"person{number}").mkdir()
         (tmp_path / f"person{number}/0.wav").write_text("not audio")

@@ -6,8 +6,9 @@ from voices import passage, passage_file, probe, probe_file
 
 
 @pytest.mark.parametrize("keep_speech", [True, False])
-def test_a_clip_that_is_taken_back_leaves_no_trace_in_the_score_or_the_file(tmp_path, keep_speech):
-    with Engine.open(tmp_path / "voices.db", keep_speech=keep_speech) as engine:
+@pytest.mark.parametrize("backend", ["compact", "gmm-ubm"])
+def test_a_clip_that_is_taken_back_leaves_no_trace_in_the_score_or_the_file(tmp_path, backend, keep_speech):
+    with Engine.open(tmp_path / "voices.db", backend=backend, keep_speech=keep_speech) as engine:
         engine.enroll("john", [passage_file("john"), passage("john", 3, 9)])
         before = engine.speaker("john"), engine.verify("john", probe("john")).score
         engine.enroll("john", probe_file("cori"), force=True)

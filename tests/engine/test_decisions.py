@@ -104,7 +104,7 @@ def test_too_little_speech_is_inconclusive(engine, seconds):
     sound = probe("john", 1, 1 + seconds)
     for result in (engine.verify("john", sound), engine.identify(sound)):
         assert result.decision == "inconclusive"
-        assert "1 s" in result.reason
+        assert "needs 0.6 s" in result.reason
         assert result.score is None
 
 
@@ -143,6 +143,7 @@ def test_an_unenrolled_name_is_an_error_with_near_names(engine):
         encoded,
     ],
 )
+@pytest.mark.parametrize("store_backend", ["compact", "gmm-ubm"])
 def test_the_form_of_a_clip_hardly_moves_its_score(engine, form):
     assert engine.verify("john", form(probe("john"))).score == pytest.approx(
         engine.verify("john", probe("john")).score, abs=0.2
@@ -156,11 +157,13 @@ def test_a_channel_can_be_chosen(engine):
         engine.identify(call, channel=2)
 
 
+@pytest.mark.parametrize("store_backend", ["compact", "gmm-ubm"])
 def test_telephone_speech_meets_a_wideband_enrolment(engine):
     assert engine.identify(resampled(probe("john"), 8_000)).name == "john"
     assert engine.identify(resampled(probe("stranger"), 8_000)).decision == "unknown"
 
 
+@pytest.mark.parametrize("store_backend", ["compact", "gmm-ubm"])
 def test_wideband_speech_meets_a_telephone_enrolment(empty):
     empty.enroll("john", passage("john"))
     empty.enroll("cori", resampled(passage("cori"), 8_000))
@@ -171,6 +174,7 @@ def test_wideband_speech_meets_a_telephone_enrolment(empty):
     ]
 
 
+@pytest.mark.parametrize("store_backend", ["compact", "gmm-ubm"])
 def test_a_long_enrolment_does_not_outweigh_a_short_one(empty):
     empty.enroll("long", Audio(np.tile(another_voice(passage("john"), 1).samples, (13, 1)), 16_000))
     empty.enroll("short", another_voice(passage("john", 0, 12), 1.15))

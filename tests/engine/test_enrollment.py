@@ -26,6 +26,7 @@ def test_enrolment_adds_up_and_reports_progress(empty):
     assert second.fraction == second.speech_seconds / 20
 
 
+@pytest.mark.parametrize("store_backend", ["compact", "gmm-ubm"])
 def test_enrolling_in_steps_gives_the_voiceprint_of_enrolling_at_once(empty):
     halves = [passage("john", 0, 12), passage("john", 12)]
     empty.enroll("at once", halves)
@@ -69,6 +70,7 @@ def test_one_bad_file_enrols_nothing(engine, tmp_path):
     assert engine.speakers() == before
 
 
+@pytest.mark.parametrize("store_backend", ["compact", "gmm-ubm"])
 def test_somebody_else_is_refused_unless_forced(engine):
     before = engine.speaker("john"), engine.verify("john", probe("john")).score
     with pytest.raises(WrongSpeakerError, match=r"cori\.opus"):
@@ -77,11 +79,13 @@ def test_somebody_else_is_refused_unless_forced(engine):
     assert engine.enroll("john", probe("cori"), force=True).clips == 2
 
 
+@pytest.mark.parametrize("store_backend", ["compact", "gmm-ubm"])
 def test_somebody_else_among_the_first_clips_is_refused(empty):
     with pytest.raises(WrongSpeakerError):
         empty.enroll("john", [passage("john"), passage("cori")])
 
 
+@pytest.mark.parametrize("store_backend", ["compact", "gmm-ubm"])
 def test_a_new_name_with_a_known_voice_is_pointed_out(engine):
     twin = engine.enroll("twin", probe("john"))
     assert twin.sounds_like == "john"
@@ -157,7 +161,7 @@ def test_a_newcomer_repacks_few_others_and_every_change_is_seen(empty, monkeypat
         lambda: None,
         lambda: empty.remove("31"),
         lambda: empty.rename("17", "x"),
-        lambda: empty.enroll("30", passage("john", 15)),
+        lambda: empty.enroll("30", passage("john", 15), force=True),
         lambda: empty.remove("0"),
     ):
         change()

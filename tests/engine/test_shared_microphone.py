@@ -30,6 +30,7 @@ def echoing(samples, rng):
 
 @needs_shared
 @pytest.mark.parametrize("channel", [honking, echoing])
+@pytest.mark.parametrize("store_backend", ["gmm-ubm"])
 def test_one_microphone_does_not_make_strangers_alike(empty, channel):
     rng, probes = np.random.default_rng(0), {}
     for folder in sorted((SHARED / "speech" / "dev").glob("libri*"))[:24]:

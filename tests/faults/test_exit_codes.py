@@ -13,7 +13,7 @@ import typer
 from pydantic import model_validator
 
 from spkengine import Engine
-from spkengine.builtin.gmm_ubm import GmmUbm
+from spkengine.builtin.compact import Compact
 from spkengine.errors import PluginError
 from spkengine.plugin import Options
 from toy_plugins import Means, spoilt
@@ -47,7 +47,7 @@ def unread():
     [SystemExit(), SystemExit(1), typer.Exit(), typer.Abort(), EOFError(), asyncio.CancelledError()],
     ids=repr,
 )
-@pytest.mark.parametrize("place", [(GmmUbm, "score"), (Engine, "verify")], ids=["plugin", "elsewhere"])
+@pytest.mark.parametrize("place", [(Compact, "score"), (Engine, "verify")], ids=["plugin", "elsewhere"])
 def test_whatever_cuts_a_claim_short_is_an_error(cli, store, monkeypatch, place, error):
     monkeypatch.setattr(*place, raising(error))
     run = cli("verify", "john", probe_file("cori"), "--store", store, "--json")
@@ -69,7 +69,7 @@ def test_a_plugin_that_exits_is_named_and_the_program_goes_on(tmp_path):
 
 
 def test_a_programs_own_signal_handler_may_exit_during_a_plugins_call(engine, monkeypatch):
-    monkeypatch.setattr(GmmUbm, "score", lambda *_: signal.raise_signal(signal.SIGUSR1))
+    monkeypatch.setattr(Compact, "score", lambda *_: signal.raise_signal(signal.SIGUSR1))
     before = signal.signal(signal.SIGUSR1, lambda *_: sys.exit())
     try:
         with pytest.raises(SystemExit):

@@ -75,6 +75,7 @@ def test_loudness_does_not_matter(wide):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("store_backend", ["gmm-ubm"])
 def test_a_voice_is_known_through_another_microphone_and_room(engine, seed):
     impulse = channels.microphone(np.random.default_rng(seed), echoes=True)
     for name in ("john", "cori", "stranger"):

@@ -54,11 +54,13 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def model(folder):
-    return spkengine.train(folder, options=SMALL, copies=1)
+    return spkengine.train(folder, backend="gmm-ubm", options=SMALL, copies=1)
 
 
 def test_a_model_may_have_no_nuisance_directions(folder, tmp_path):
-    spkengine.train(folder, options=SMALL | {"nuisance_rank": 0}, copies=0).save(tmp_path / "own.safetensors")
+    spkengine.train(folder, backend="gmm-ubm", options=SMALL | {"nuisance_rank": 0}, copies=0).save(
+        tmp_path / "own.safetensors"
+    )
     with Engine.open(tmp_path / "voices.db", model=tmp_path / "own.safetensors") as engine:
         engine.enroll("john", passage("john"))
         assert engine.verify("john", probe("john")).score > engine.verify("john", probe("cori")).score
@@ -101,7 +103,18 @@ def test_nothing_is_copied_for_a_backend_that_learns_nothing(folder):
 def test_the_command_makes_the_same_model_on_any_number_of_threads(model, folder, cli, tmp_path, monkeypatch):
     monkeypatch.setattr("spkengine.kernels.threads", lambda: 3)
     options = [part for key, value in SMALL.items() for part in ("--option", f"{key}={value}")]
-    run = cli("train", folder, "--out", tmp_path / "again", "--copies", 1, "--json", *options)
+    run = cli(
+        "train",
+        folder,
+        "--backend",
+        "gmm-ubm",
+        "--out",
+        tmp_path / "again",
+        "--copies",
+        1,
+        "--json",
+        *options,
+    )
     assert run.json[0]["training_speakers"] == 10
     assert Model.load(tmp_path / "again").learnt_the_same(model)
 
@@ -120,8 +133,8 @@ def test_telephone_speakers_leave_the_wide_calibration_alone(model, folder):
     def called(read):
         return lambda: [Segment(augment.telephone(segment.samples), segment.speech) for segment in read()]
 
-    speakers = held_out_speakers(folder, ready(model))
-    fitted = calibrate(ready(model), {name: called(read) for name, read in speakers.items()})
+    speakers = corpus.folder_speakers(folder, ready(model))
+    fitted = calibrate(ready(model), {name: called(speakers[name]) for name in list(speakers)[4:14]})
     assert fitted.subsystems["wide"].calibration == model.subsystems["wide"].calibration
     assert fitted.subsystems["narrow"].calibration != model.subsystems["narrow"].calibration
 
@@ -138,13 +151,15 @@ def test_too_little_to_train_on_is_refused_with_the_amount_needed(folder, tmp_pa
     with pytest.raises(ModelError, match="needs 16 speakers"):
         spkengine.train(passage_file("john").parents[1])
     with pytest.raises(ModelError, match="2048 components need"):
-        spkengine.train(folder, options={"components": 2_048}, copies=0)
+        spkengine.train(folder, backend="gmm-ubm", options={"components": 2_048}, copies=0)
     with pytest.raises(ConfigError, match="copies"):
         spkengine.train(folder, copies=-1)
     for n in range(16):
         (tmp_path / str(n)).mkdir()
         soundfile.write(tmp_path / str(n) / "0.wav", np.zeros(RATE), RATE)
     with pytest.raises(ModelError, match="5 s of speech"):
+        spkengine.train(tmp_path, backend="gmm-ubm")
+    with pytest.raises(CalibrationError, match="8 s of speech"):
         spkengine.train(tmp_path)
 
 

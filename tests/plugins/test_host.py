@@ -190,6 +190,7 @@ def test_a_running_engine_follows_a_rebuild_made_elsewhere(store):
         assert (first.backend, who.name, who.score < 0) == ("means", "john", True)
 
 
+@pytest.mark.parametrize("store_backend", ["gmm-ubm"])
 def test_a_changed_front_end_loses_the_calibration_or_the_model(engine):
     engine.rebuild(gate=False, vad={"name": "energy", "ratio": 0.02})
     assert "calibrate" in engine.verify("john", probe("john")).reason

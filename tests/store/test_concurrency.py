@@ -81,4 +81,4 @@ def test_a_cancelled_call_changes_nothing(engine):
         engine.rebuild("vq", progress=lambda *_: stop.set())
     with cancellable(stop), pytest.raises(Cancelled):
         engine.enroll("guest", probe("stranger"))
-    assert (engine.backend, len(engine.speakers())) == ("gmm-ubm", 2)
+    assert (engine.backend, len(engine.speakers())) == ("compact", 2)

@@ -130,7 +130,7 @@ def test_an_unsound_store_is_named_and_left_untouched(store, spoil, message):
 
 def test_an_unsound_model_is_named(engine, tmp_path):
     whole = engine.model.to_bytes()
-    for data in (b"", whole[:-100], b"\x80\x04cos\nsystem\n.", whole.replace(b'"gmm-ubm"', b'"gmm-ubn"')):
+    for data in (b"", whole[:-100], b"\x80\x04cos\nsystem\n.", whole.replace(b'"compact"', b'"compacu"')):
         with pytest.raises(ModelError, match="damaged"):
             Model.from_bytes(data, "it")
     with pytest.raises(ModelError, match="newer spkengine"):

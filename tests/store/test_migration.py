@@ -71,9 +71,11 @@ def test_a_read_only_store_answers_and_stays_as_it_is(tmp_path):
     assert path.read_bytes() == before
 
 
-@pytest.mark.parametrize("name", ["default", "no-speech"])
-def test_what_was_enrolled_before_is_one_clip_that_can_be_taken_back(name, tmp_path):
-    with Engine.open(released_store(name, tmp_path)) as engine:
+@pytest.mark.parametrize(
+    ("name", "backend"), [("default", None), ("default", "gmm-ubm"), ("no-speech", None)]
+)
+def test_what_was_enrolled_before_is_one_clip_that_can_be_taken_back(name, backend, tmp_path):
+    with Engine.open(released_store(name, tmp_path), backend=backend) as engine:
         assert [(one.id, one.recordings, one.speech_kept) for one in engine.clips(JOHN)] == [
             (1, 2, name == "default")
         ]

@@ -406,8 +406,11 @@ def test_a_network_with_other_embeddings_is_never_used(hub, falls_back, monkeypa
     falls_back("sample voices")
     copy = shutil.copy(PINNED.path, tmp_path / "copy.onnx")
     for options in ({}, {"model_file": copy}):
-        with pytest.raises(ModelError, match="sample voices"):
-            Engine.open(tmp_path / "named.db", backend="neural", options=options)
+        with (
+            Engine.open(tmp_path / f"{len(options)}.db", backend="neural", options=options) as engine,
+            pytest.raises(ModelError, match="sample voices"),
+        ):
+            engine.enroll("john", probe("john"))
         with pytest.raises(ModelError, match="sample voices"):
             Neural(Neural.Config(**options)).embed([np.zeros((100, 80), np.float32)])
     assert (len(hub.requests), files(hub.cache)) == (2, [PINNED.path])

@@ -57,7 +57,19 @@ def test_a_store_moves_to_campplus_and_decides(engine):
             None,
         ]
         assert reopened.verify("john", resampled(probe("john"), 8_000)).accepted
-        assert reopened.identify(probe("john", 1, 1.4), closed_set=True).decision == "identified"
+        assert reopened.identify(probe("john", 0.2, 0.6), closed_set=True).decision == "identified"
+
+
+@needs_campplus
+@pytest.mark.parametrize("choices", [{"vad": "energy"}, {"vad": "ltsd"}, {"denoise": True}], ids=str)
+def test_it_is_calibrated_for_the_other_vads_and_for_noise_reduction(tmp_path, choices):
+    options = {"model_file": CAMPPLUS}
+    with Engine.open(tmp_path / "voices.db", backend="neural", options=options, **choices) as engine:
+        engine.enroll("john", passage("john", 0, 8))
+        assert [engine.verify("john", probe(name)).decision for name in ("john", "cori")] == [
+            "accept",
+            "reject",
+        ]
 
 
 @needs_campplus
