@@ -56,3 +56,16 @@ def posteriors(gmm, frames):
 
 def squared_distances(frames, centroids):
     return ((frames.astype(float)[:, None] - centroids) ** 2).sum(axis=2)
+
+
+def speaker_network():
+    """A small one, with random weights and five dimensions."""
+    rng = np.random.default_rng(0)
+
+    def network(inputs, outputs, stride):
+        weights = rng.normal(size=(3, 1, inputs, outputs)) / inputs
+        layer = kernels.Convolution(weights, np.zeros(outputs), stride=(stride, 1))
+        return kernels.Network([kernels.Block([layer])], inputs)
+
+    head = kernels.Dense(rng.normal(size=(64, 5)))
+    return kernels.SpeakerNetwork(network(80, 32, 2), network(32, 32, 1), head)

@@ -7,12 +7,18 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_array_equal
 
+from kernels import oracles
 from spkengine import kernels
 from spkengine.errors import ArgumentError
 
 SAMPLES = np.sin(np.arange(2000) ** 2)
 FRAMES = SAMPLES[:60].reshape(20, 3)
 GMM = kernels.Gmm([0.5, 0.5], FRAMES[:2], np.ones((2, 3)))
+LAYER = kernels.Convolution(SAMPLES[:6].reshape(3, 1, 1, 2), [0, 1])
+NETWORK = kernels.Network(
+    [kernels.Block([LAYER, kernels.Convolution(SAMPLES[:4].reshape(1, 1, 2, 2), [0, 1])])], 3
+)
+SPEAKER = oracles.speaker_network()
 NOISE = np.ones(5)
 SMALL = {"frame_ms": 8, "shift_ms": 4}
 
@@ -24,6 +30,7 @@ OF_SAMPLES = {
     "noise_spectrum": lambda x: kernels.noise_spectrum(x, 1000, **SMALL),
     "ltsd": lambda x: kernels.ltsd(x, 1000, NOISE, **SMALL),
     "denoise": lambda x: kernels.denoise(x, 1000, NOISE, **SMALL),
+    "SpeakerNetwork": SPEAKER,
 }
 OF_FRAMES = {
     "deltas": kernels.deltas,
@@ -39,6 +46,7 @@ OF_FRAMES = {
     "CodebookGallery": lambda x: kernels.CodebookGallery([x]).score(x),
     "VectorGallery": lambda x: kernels.VectorGallery(*kernels.quantize(x)).score(x),
     "Dense": lambda x: kernels.Dense(x)(np.transpose(FRAMES)),
+    "Network": NETWORK,
     "best_path": lambda x: kernels.best_path(x, switch_cost=1),
 }
 CALLS = OF_SAMPLES | OF_FRAMES
@@ -54,7 +62,7 @@ def valid(name):
 @given(data=st.data())
 def test_extreme_arrays_give_finite_results_or_are_refused(name, data):
     shape = (
-        st.integers(0, 70)
+        st.integers(0, 900 if name == "SpeakerNetwork" else 70)
         if name in OF_SAMPLES
         else st.tuples(st.integers(0, 24), st.sampled_from([3, 3, 3, 0, 1]))
     )
@@ -89,7 +97,8 @@ def test_unusable_arrays_are_refused(name):
     values = valid(name)
     wrong = [None, "text", 1.0, [[1], [1, 2]], values[None], values + 0j, values > 0, values.astype(object)]
     for place in (0, -1):
-        for value in (np.nan, np.inf, 1e30, 1e300):
+        # A speaker network first brings its samples to one peak, so any that are finite will do.
+        for value in (np.nan, np.inf, 1e300, *[1e30] * (name != "SpeakerNetwork")):
             wrong.append(values.copy())
             wrong[-1].flat[place] = value
     for array in wrong:

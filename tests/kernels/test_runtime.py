@@ -48,6 +48,7 @@ def everything(samples, frames):
         kernels.CodebookGallery([gmm.means] * 2).score(frames),
         kernels.VectorGallery(*kernels.quantize(frames)).score(frames[:21]),
         kernels.Dense(gmm.means.T)(frames),
+        oracles.speaker_network()(samples, [[0, 2_500], [1_200, 1_300]], local=300),
     ]
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from spkengine import _native
 from spkengine.errors import ArgumentError
-from spkengine.kernels.arguments import Floats, contiguous, matrix, vector, whole
+from spkengine.kernels.arguments import Floats, contiguous, instance, matrix, real_array, vector, whole
 from spkengine.kernels.features import framing
 from spkengine.kernels.runtime import instruction_set
 
@@ -100,10 +100,10 @@ class Convolution:
         dense = _native.Dense(
             instruction_set(), factors.reshape(-1, outputs), vector("bias", bias), channels % 2 == 0
         )
-        taps, (time, column) = (
-            list(range(-(steps // 2), steps // 2 + 1)),
-            (whole("stride", one) for one in stride),
-        )
+        if np.shape(stride) != (2,):
+            raise ArgumentError(f"stride must be two numbers, not {stride!r}")
+        time, column = (whole("stride", one) for one in stride)
+        taps = list(range(-(steps // 2), steps // 2 + 1))
         self._layer = dense, taps, time, column * channels, columns // 2 * channels, bool(relu)
 
 
@@ -126,6 +126,12 @@ class Block:
     shortcut: Convolution | None = None
     relu: bool = False
 
+    def _described(self) -> Any:
+        if not all(isinstance(layer, Convolution | TimeFilter) for layer in self.layers):
+            raise ArgumentError("each layer must be a Convolution or a TimeFilter")
+        shortcut = self.shortcut and instance("shortcut", self.shortcut, Convolution)._layer
+        return [layer._layer for layer in self.layers], bool(self.residual), shortcut, bool(self.relu)
+
 
 class Network:
     """Blocks in a row, over rows of `inputs` values. A row is some columns of some channels each.
@@ -135,15 +141,7 @@ class Network:
     """
 
     def __init__(self, blocks: Sequence[Block], inputs: int) -> None:
-        described: list[Any] = [
-            (
-                [layer._layer for layer in one.layers],
-                one.residual,
-                one.shortcut and one.shortcut._layer,
-                one.relu,
-            )
-            for one in blocks
-        ]
+        described = [instance("each block", one, Block)._described() for one in blocks]
         self._packed = _native.Network(described, whole("inputs", inputs))
 
     def __call__(self, rows: ArrayLike) -> Floats:
@@ -170,7 +168,7 @@ class SpeakerNetwork:
         The network runs once, whatever the spans. Each filter's mean is taken over `local` frames, or all for 0.
         """
         audio = vector("samples", samples)
-        windows = [[0, len(audio)]] if spans is None else contiguous("spans", spans, 2, np.uintp).tolist()
-        if any(len(window) != 2 for window in windows[:1]):
-            raise ArgumentError("spans must have two columns")
-        return self._packed.embed(audio, whole("local", local), windows)
+        windows = real_array("spans", [[0, len(audio)]] if spans is None else spans, 2)
+        if windows.shape[1] != 2 or (windows.size and (windows.dtype.kind == "f" or windows.min() < 0)):
+            raise ArgumentError("spans must be frame indices, in two columns")
+        return self._packed.embed(audio, whole("local", local), windows.tolist())
