@@ -43,17 +43,20 @@ def default_backend(config: Config, registry: Registry) -> str:
         for entry in registry.entries()
         if issubclass(entry.plugin, Backend) and entry.plugin.precedence > 1
     ]
+    chosen, failures = BUILT_IN_BACKEND, {}
     for entry in sorted(offers, key=lambda entry: -cast(type[Backend], entry.plugin).precedence):
         try:
             checked.fetch(cast(Backend, entry.create({})))
-            return entry.plugin.name
+            chosen = entry.plugin.name
+            break
         except SpkEngineError as error:
-            if checked.may_download():
-                _log.warning(
-                    "Using %s, as %s cannot be had now (%s). To move a store later: spkengine rebuild --backend %s",
-                    *(BUILT_IN_BACKEND, entry.plugin.name, error, entry.plugin.name),
-                )
-    return BUILT_IN_BACKEND
+            failures[entry.plugin.name] = str(error)
+    for name, cause in failures.items() if checked.may_download() else ():
+        _log.warning(
+            "Using %s, as %s cannot be had now (%s). To move a store later: spkengine rebuild --backend %s",
+            *(chosen, name, cause, name),
+        )
+    return chosen
 
 
 def asked_recipe(
