@@ -26,6 +26,11 @@ STORES = {
 }
 
 _SQLITE_HEADER = 100
+_OWN_ROWS = {
+    "clips": "digest",
+    "pieces": "seconds, speech, flac",
+    "voiceprints": "band, checksum, traits, arrays",
+}
 
 
 def released_store(name: str, folder: Path) -> Path:
@@ -91,3 +96,17 @@ def _places(model: sqlite3.Blob, keys: Iterable[str]) -> Iterator[tuple[str, int
 
 def _read_json(name: str) -> dict:
     return json.loads((FIXTURES / "stores" / name).read_text("utf-8"))
+
+
+def add_twins(store: Path, name: str, count: int) -> Path:
+    """Give a store of the release `count` more people, each with all that it holds of `name`'s voice."""
+    with closing(sqlite3.connect(store)) as db, db:
+        (original,) = db.execute("SELECT id FROM speakers WHERE name = ?", [name]).fetchone()
+        for twin in (f"twin {number}" for number in range(count)):
+            columns = "revision, speech_seconds, clips, band, speech_kept, enrolled_at"
+            query = f"INSERT INTO speakers (key, name, {columns}) SELECT ?, ?, {columns} FROM speakers WHERE id = ?"
+            id = db.execute(query, (twin, twin, original)).lastrowid
+            for table, columns in _OWN_ROWS.items():
+                query = f"INSERT INTO {table} (speaker, {columns}) SELECT ?, {columns} FROM {table} WHERE speaker = ?"
+                db.execute(query, (id, original))
+    return store
