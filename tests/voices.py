@@ -55,6 +55,26 @@ def another_voice(sound, factor):
     return Audio(sound.samples, round(sound.sample_rate * factor))
 
 
+def in_turn(*sounds):
+    return Audio(np.vstack([sound.samples for sound in sounds]), RATE)
+
+
+def at_once(first, second):
+    length = min(len(first.samples), len(second.samples))
+    return Audio(first.samples[:length] + second.samples[:length], RATE)
+
+
+def softer(sound, decibels):
+    return Audio(sound.samples * 10 ** (-decibels / 20), sound.sample_rate)
+
+
+def gated(sound):
+    """With digital silence wherever it is quiet, as a noise gate leaves it."""
+    samples = sound.samples[:, 0]
+    level = np.sqrt(np.convolve(samples**2, np.ones(480) / 480, "same"))
+    return Audio(samples * np.convolve(level > samples.std() / 4, np.ones(80) / 80, "same"), RATE)
+
+
 def encoded(sound, kind="WAV", subtype=None):
     file = io.BytesIO()
     soundfile.write(file, sound.samples, sound.sample_rate, subtype, format=kind)
