@@ -13,7 +13,7 @@ demo: .venv/installed
 
 test: .venv/installed-for-tests
 	cargo test --quiet --package spkengine-core
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check
