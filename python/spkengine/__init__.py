@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from spkengine.config import Config
     from spkengine.engine import Engine
     from spkengine.evaluation import evaluate
+    from spkengine.label_quality import evaluate_diarization
     from spkengine.results import (
         Candidate,
         Clip,
@@ -39,6 +40,7 @@ __all__ = [
     "Turn",
     "Verification",
     "evaluate",
+    "evaluate_diarization",
     "label",
     "train",
 ]
@@ -49,6 +51,7 @@ _MODULES = {
     "Config": "config",
     "Engine": "engine",
     "evaluate": "evaluation",
+    "evaluate_diarization": "label_quality",
     "label": "storeless",
     "train": "training.train",
 }

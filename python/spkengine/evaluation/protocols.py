@@ -8,10 +8,12 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from spkengine.arrays import SAMPLE_RATE, Samples
 from spkengine.audio import blocks, speaker_folders
-from spkengine.evaluation.trial_list import Trial
+from spkengine.errors import TrialsError
+from spkengine.evaluation.trial_list import Stretch, Trial, Utterance, file_of
 from spkengine.frontend.features import Extractor
-from spkengine.frontend.segments import Segment, bounded, speech_seconds, split
+from spkengine.frontend.segments import PROBE_SECONDS, Segment, bounded, speech_seconds, split
 
 _PROBES_PER_SESSION = 6
 
@@ -19,6 +21,7 @@ _PROBES_PER_SESSION = 6
 class Probe(NamedTuple):
     """`claims` says of each enrolment that it meets whether that is its speaker's; by default it meets all."""
 
+    name: str
     segments: list[Segment]
     speaker: str
     cross: bool
@@ -32,6 +35,8 @@ class Protocol:
     enrolments: dict[str, Callable[[], list[Segment]]]
     probes: list[Callable[[], list[Probe]]]
     knows_sessions: bool
+    listed: Sequence[tuple[str, str]] | None = None
+    """The enrolment and the probe of each trial, where a list gives them an order."""
 
 
 def folder_protocol(
@@ -39,8 +44,11 @@ def folder_protocol(
 ) -> Protocol:
     """Each file or folder within a speaker's folder is a session. The first speech enrols, and the rest probes."""
 
+    def session_of(name: str, file: Path) -> str:
+        return file.relative_to(folder / name).parts[0]
+
     def sessions(name: str, files: list[Path]) -> Iterator[Iterator[Segment]]:
-        for _, session in groupby(files, lambda file: file.relative_to(folder / name).parts[0]):
+        for _, session in groupby(files, partial(session_of, name)):
             yield (segment for file in session for segment in extractor.segments(blocks(file)))
 
     def divide(
@@ -67,11 +75,13 @@ def folder_protocol(
     def probes(name: str, files: list[Path]) -> list[Probe]:
         remaining, most = sessions(name, files), probe_seconds * _PROBES_PER_SESSION
         left = divide(remaining, most)[1] + [_first(session, most) for session in remaining]
+        # What is left is always of the last sessions.
+        titles = list(dict.fromkeys(session_of(name, file) for file in files))[-len(left) :]
         return [
-            Probe(segments, name, cross=index > 0)
+            Probe(f"{name}/{titles[index]}#{number}", segments, name, cross=index > 0)
             for index, session in enumerate(left)
-            for segments in islice(
-                _chopped(session, probe_seconds, whole_if_short=index > 0), _PROBES_PER_SESSION
+            for number, segments in enumerate(
+                islice(_chopped(session, probe_seconds, whole_if_short=index > 0), _PROBES_PER_SESSION), 1
             )
         ]
 
@@ -99,43 +109,60 @@ def _chopped(segments: list[Segment], seconds: float, *, whole_if_short: bool) -
 
 
 def list_protocol(trials: Sequence[Trial], extractor: Extractor) -> Protocol:
-    """Whole recordings. Sessions are known only where paths run speaker/session/file, as in VoxCeleb."""
+    """Whole utterances. Sessions are known only where paths run speaker/session/file, as in VoxCeleb."""
 
-    def enrolment(files: tuple[Path, ...]) -> list[Segment]:
-        segments = (segment for file in files for segment in extractor.segments(blocks(file)))
-        return bounded(segments)
+    def enrolment(utterances: tuple[Utterance, ...]) -> list[Segment]:
+        return bounded(segment for one in utterances for segment in extractor.segments(_blocks(one)))
 
-    def probe(file: Path, speaker: str, cross: bool, claims: list[tuple[str, bool]]) -> list[Probe]:
-        return [Probe(extractor.read(file), speaker, cross, claims)]
+    def probe(trial: Trial, speaker: str, cross: bool, claims: list[tuple[str, bool]]) -> list[Probe]:
+        segments = bounded(extractor.segments(_blocks(trial.probe)), PROBE_SECONDS)
+        return [Probe(trial.names[1], segments, speaker, cross, claims)]
 
     def speaker_folder(trial: Trial) -> bool:
-        return trial.enrolled[0].parent.parent == trial.probe.parent.parent
+        return file_of(trial.enrolled[0]).parent.parent == file_of(trial.probe).parent.parent
 
-    keys = {
-        files: str(index) for index, files in enumerate(dict.fromkeys(trial.enrolled for trial in trials))
-    }
     nested = all(speaker_folder(trial) == trial.target for trial in trials)
     speakers, by_probe = _speakers(trials), defaultdict(list)
     for trial in trials:
-        cross = nested and trial.target and trial.enrolled[0].parent != trial.probe.parent
-        by_probe[trial.probe].append((trial, cross))
+        cross = nested and trial.target and file_of(trial.enrolled[0]).parent != file_of(trial.probe).parent
+        by_probe[trial.names[1]].append((trial, cross))
     probes: list[Callable[[], list[Probe]]] = []
-    for file, own in by_probe.items():
+    for own in by_probe.values():
+        first = own[0][0]
         # A recording is a probe once for each kind of session in which it meets its speaker.
         for cross in sorted({cross for trial, cross in own if trial.target} or {nested}):
-            claims = [(keys[t.enrolled], t.target) for t, kind in own if not t.target or kind == cross]
-            probes.append(partial(probe, file, speakers[file], cross, claims))
-    return Protocol({key: partial(enrolment, files) for files, key in keys.items()}, probes, nested)
+            claims = [(t.names[0], t.target) for t, kind in own if not t.target or kind == cross]
+            probes.append(partial(probe, first, speakers[first.probe], cross, claims))
+    enrolments: dict[str, Callable[[], list[Segment]]] = {
+        trial.names[0]: partial(enrolment, trial.enrolled) for trial in trials
+    }
+    return Protocol(enrolments, probes, nested, [trial.names for trial in trials])
 
 
-def _speakers(trials: Sequence[Trial]) -> dict[Path, str]:
+def _blocks(utterance: Utterance) -> Iterator[Samples]:
+    if not isinstance(utterance, Stretch):
+        yield from blocks(utterance)
+        return
+    start, end, read = utterance.start * SAMPLE_RATE, utterance.end * SAMPLE_RATE, 0
+    for block in blocks(utterance.file):
+        if len(kept := block[round(max(start - read, 0)) : round(min(end - read, len(block)))]):
+            yield kept
+        if (read := read + len(block)) >= end:
+            return
+    if read <= start:
+        raise TrialsError(
+            f"a segment starts at {utterance.start:g} s, but {utterance.file} ends at {read / SAMPLE_RATE:g} s"
+        )
+
+
+def _speakers(trials: Sequence[Trial]) -> dict[Utterance, str]:
     """A label for each probe, the same for all that target trials join."""
-    parent: dict[Path, Path] = {}
+    parent: dict[Utterance, Utterance] = {}
 
-    def leader(path: Path) -> Path:
-        while (above := parent.setdefault(path, path)) != path:
-            parent[path], path = parent[above], above
-        return path
+    def leader(one: Utterance) -> Utterance:
+        while (above := parent.setdefault(one, one)) != one:
+            parent[one], one = parent[above], above
+        return one
 
     for trial in trials:
         if trial.target:

@@ -1,6 +1,6 @@
 """Backends side by side on the same trials."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from spkengine.arrays import Arrays
+from spkengine.audio import audio_files
 from spkengine.config import Config, StrPath
 from spkengine.errors import ArgumentError, TrialsError
 from spkengine.evaluation.metrics import Evaluation, Sessions, Trials, measure
 from spkengine.evaluation.protocols import Probe, Protocol, folder_protocol, list_protocol
-from spkengine.evaluation.trial_list import read_trials
+from spkengine.evaluation.score_table import Scored, score_table
+from spkengine.evaluation.trial_list import files_behind, list_in, read_trials
+from spkengine.files import Output
 from spkengine.forks import forked
 from spkengine.frontend.segments import LEAST_SECONDS, Segment, speech_seconds
 from spkengine.jobs import Progress, parallel, tracked
@@ -35,10 +38,11 @@ def evaluate(
     enroll_seconds: float = 20,
     probe_seconds: float = 3,
     plots: StrPath | None = None,
+    scores: StrPath | None = None,
     plugins: Iterable[type[Plugin]] = (),
     progress: Progress | None = None,
 ) -> list[Evaluation]:
-    """Measure backends on a folder with a sub-folder for each speaker, or on a trial list.
+    """Measure backends on a folder with a sub-folder for each speaker, on a trial list or on a Kaldi folder.
 
     Args:
         backends: Names, configs or models; by default the one that `config` chooses.
@@ -46,6 +50,7 @@ def evaluate(
         enroll_seconds: The net speech that enrols each speaker of a folder.
         probe_seconds: The net speech in each probe cut from a folder.
         plots: A folder in which to write `det.png` and `scores.png`.
+        scores: A CSV file in which to write each trial with its score.
     """
     if not (enroll_seconds >= 0.2 and probe_seconds >= 0.2):
         raise ArgumentError("enroll_seconds and probe_seconds must be at least 0.2")
@@ -55,10 +60,15 @@ def evaluate(
         _System(speaker_model(_model(one, chosen, registry), registry), chosen)
         for one in backends or [chosen]
     ]
-    if path.is_dir():
-        protocol = folder_protocol(path, systems[0].model.extractor, enroll_seconds, probe_seconds)
+    extractor = systems[0].model.extractor
+    if listing := list_in(path):
+        folder = Path(root) if root else listing.parent
+        listed = read_trials(listing, folder)
+        protocol = list_protocol(listed, extractor)
+        inputs = [listing, *files_behind(listed, folder)]
     else:
-        protocol = list_protocol(read_trials(path, Path(root) if root else None), systems[0].model.extractor)
+        protocol, inputs = folder_protocol(path, extractor, enroll_seconds, probe_seconds), audio_files(path)
+    table = Output(scores, inputs=inputs) if scores else None
     if plots:
         from spkengine.evaluation.plots import plot_files
 
@@ -67,7 +77,8 @@ def evaluate(
     names = [system.model.recipe.backend.name for system in systems]
     labels = [f"{name} ({index + 1})" if names.count(name) > 1 else name for index, name in enumerate(names)]
     results, curves = [], {}
-    for system, label, trials in zip(systems, labels, _run(protocol, systems, progress), strict=True):
+    scored = dict(zip(labels, _run(protocol, systems, progress), strict=True))
+    for system, (label, (_, trials, _)) in zip(systems, scored.items(), strict=True):
         kinds: dict[Sessions, Trials] = {"all": trials}
         if protocol.knows_sessions:
             kinds = {"same": trials.where(~trials.cross), "cross": trials.where(trials.cross)}
@@ -81,6 +92,8 @@ def evaluate(
         raise TrialsError(
             f"{corpus} gives too little: it needs two speakers, with speech to enrol and more to test"
         )
+    if table:
+        table.write(score_table(protocol, scored).encode())
     if plots:
         from spkengine.evaluation.plots import write_plots
 
@@ -113,10 +126,17 @@ class _System:
         calibration = self.model.calibration
         return bool(calibration and calibration.lowest_rate <= self.config.false_accept_rate)
 
+    def claims(self, probe: Probe) -> Sequence[tuple[str, bool]]:
+        return probe.claims or [(name, name == probe.speaker) for name in self.speakers]
+
+    def pairs(self, probes: Iterable[Probe]) -> Iterator[tuple[str, str]]:
+        return ((name, probe.name) for probe in probes for name, _ in self.claims(probe))
+
     def compare(self, probe: Probe) -> np.ndarray[Any, Any]:
         """A row of score, accepted and target for each of the probe's trials."""
-        if (claims := probe.claims) is None:
-            claims, gallery = [(name, name == probe.speaker) for name in self.speakers], self.everyone
+        claims = self.claims(probe)
+        if probe.claims is None:
+            gallery = self.everyone
         else:
             gallery = Gallery.of({name: self.speakers[name] for name, _ in claims if name in self.speakers})
         ready, outcomes = self.model.probe(probe.segments), {}
@@ -136,16 +156,16 @@ class _System:
         )
 
 
-def _run(protocol: Protocol, systems: Sequence[_System], progress: Progress | None) -> list[Trials]:
+def _run(protocol: Protocol, systems: Sequence[_System], progress: Progress | None) -> list[Scored]:
     """Each recording is read once for all the systems."""
 
     def enroll(read: Callable[[], list[Segment]]) -> list[tuple[float, Arrays | None]]:
         segments = read()
         return [(speech_seconds(segments), system.model.enroll(segments)) for system in systems]
 
-    def compare(read: Callable[[], list[Probe]]) -> list[tuple[str, bool, list[np.ndarray[Any, Any]]]]:
+    def compare(read: Callable[[], list[Probe]]) -> list[tuple[Probe, list[np.ndarray[Any, Any]]]]:
         return [
-            (probe.speaker, probe.cross, [system.compare(probe) for system in systems]) for probe in read()
+            (probe._replace(segments=[]), [system.compare(probe) for system in systems]) for probe in read()
         ]
 
     run = forked if all(system.model.mapper is forked for system in systems) else parallel
@@ -157,12 +177,12 @@ def _run(protocol: Protocol, systems: Sequence[_System], progress: Progress | No
     probes = [probe for some in tracked(compare, protocol.probes, "Scoring", progress, run) for probe in some]
     if not probes:
         raise TrialsError("no speech is left to test with, once the speakers are enrolled")
-    speaker = np.unique([probe[0] for probe in probes], return_inverse=True)[1]
-    cross = np.array([probe[1] for probe in probes])
+    speaker = np.unique([probe.speaker for probe, _ in probes], return_inverse=True)[1]
+    cross = np.array([probe.cross for probe, _ in probes])
     results = []
-    for rows in zip(*(probe[2] for probe in probes), strict=True):
+    for index, system in enumerate(systems):
+        rows = [tables[index] for _, tables in probes]
         table, probe = np.concatenate(rows), np.repeat(np.arange(len(rows)), list(map(len, rows)))
-        results.append(
-            Trials(table[:, 0], table[:, 1] > 0, table[:, 2] > 0, cross[probe], probe, speaker[probe])
-        )
+        trials = Trials(table[:, 0], table[:, 1] > 0, table[:, 2] > 0, cross[probe], probe, speaker[probe])
+        results.append(Scored(system.pairs(one for one, _ in probes), trials, system.calibrated))
     return results
