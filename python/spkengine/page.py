@@ -19,14 +19,15 @@ from spkengine.config import StrPath
 from spkengine.errors import ArgumentError
 from spkengine.files import Output
 from spkengine.jobs import checkpoint
-from spkengine.names import CONTROL, printable, shown
+from spkengine.names import CONTROL, printable
+from spkengine.reports import speaker_of
 from spkengine.results import Turn
 
 MOST_HOURS = 8
 """A page holds so much of a recording's sound, at about 9 MB an hour, and the turns of all of it."""
 
 Cue = tuple[float, float, str | None, str]
-"""A start, an end, the speaker as `names.shown` gives them or `None` for nobody, and what is said."""
+"""A start, an end, the speaker as `speaker_of` gives them or `None` for nobody, and what is said."""
 
 _BITS_PER_SECOND = 16_000
 _PIECE_BYTES = 3 << 20  # The browser decodes a piece at a time, and so needs no string as long as the sound.
@@ -57,7 +58,7 @@ def render_page(
         channel: The one that was labelled, where that was not all of them.
     """
     output = None if out is None else Output(out, inputs=[audio])
-    spoken = _in_order((turn.start, turn.end, shown(turn.name, turn.speaker), "") for turn in turns)
+    spoken = _in_order((turn.start, turn.end, speaker_of(turn), "") for turn in turns)
     rows = _in_order(cues) or spoken
     spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for start, end, speaker, _ in spoken:
