@@ -1,6 +1,5 @@
 """Live audio from an input device, by PortAudio through sounddevice."""
 
-import importlib
 import queue
 import re
 import sys
@@ -12,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from spkengine.audio.portaudio import load_sounddevice
 from spkengine.audio.source import Audio
 from spkengine.errors import MicrophoneError
 from spkengine.jobs import checkpoint
@@ -37,15 +37,7 @@ class InputDevice:
 
 
 def _sounddevice() -> Any:
-    try:
-        return importlib.import_module("sounddevice")
-    except OSError:
-        raise MicrophoneError(
-            "recording needs PortAudio: install it (Debian and Ubuntu: apt install libportaudio2; "
-            "Fedora: dnf install portaudio; macOS: brew install portaudio). Files work without it"
-        ) from None
-    except Exception as error:  # PortAudio starts on import, so its own error type is not to be had.
-        raise MicrophoneError(f"PortAudio cannot start: {error}. Files work without it") from None
+    return load_sounddevice("recording", MicrophoneError)
 
 
 def input_devices() -> list[InputDevice]:
