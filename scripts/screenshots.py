@@ -20,7 +20,7 @@ SIZE = (100, 28)
 SCENES = {
     "verify": ["j", "2"],
     "identify": ["f3", "1", "ctrl+g"],
-    "conversation": ["f4", "1", "space", "down", "right"],
+    "conversation": ["f4", "1", "down", "right", "right"],
 }
 
 WIDTH, HEIGHT, MARGIN = 12, 24, 12
@@ -28,7 +28,7 @@ WIDTH, HEIGHT, MARGIN = 12, 24, 12
 BLOCKS = {
     "█": (0, 1, 1),
     "▀": (0, 0.5, 1),
-    "▄": (0.5, 1, 1),
+    **{block: (1 - eighths / 8, 1, 1) for eighths, block in enumerate("▁▂▃▄▅▆▇", 1)},
     "░": (0, 1, 0.2),
     "▒": (0, 1, 0.4),
     "▓": (0, 1, 0.7),

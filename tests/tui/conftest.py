@@ -106,7 +106,7 @@ class User:
 
 
 @pytest.fixture
-def run_app(monkeypatch, tmp_path):
+def run_app(monkeypatch, tmp_path, played):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("NO_COLOR", raising=False)
 
@@ -119,6 +119,23 @@ def run_app(monkeypatch, tmp_path):
             raise app.session.notices.faults[0]
 
     return run
+
+
+@pytest.fixture
+def played(monkeypatch):
+    """The samples of each sound that the app plays, at twenty times their speed."""
+    sounds = []
+
+    def play(blocks, heard):
+        sounds.append(sound := [])
+        for block in blocks:
+            jobs.checkpoint()
+            sound.extend(block.tolist())
+            heard(len(sound) / 16_000)
+            time.sleep(len(block) / 16_000 / 20)
+
+    monkeypatch.setattr("spkengine.tui.pages.player.play", play)
+    return sounds
 
 
 @pytest.fixture

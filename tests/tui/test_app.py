@@ -12,7 +12,7 @@ from spkengine.tui.widgets.rows import Rows
 from spkengine.tui.widgets.verdict import VERDICTS, gauge
 from voices import probe
 
-TOUR = ("1", "f2", "f3", "1", "f4", "1", "space", "f5", "f6")
+TOUR = ("1", "f2", "f3", "1", "f4", "1", "down", "f5", "f6")
 
 
 async def test_long_wide_names_fit_at_any_size(run_app, engine):

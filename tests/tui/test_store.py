@@ -8,6 +8,7 @@ from PIL import Image
 from release_stores import released_store
 from spkengine import Engine, Turn
 from spkengine.tui.pages.conversation import ConversationPage
+from spkengine.tui.widgets.lanes import Talk
 from voices import passage, probe_file
 
 
@@ -73,10 +74,26 @@ async def test_features_are_offered_only_to_a_backend_that_takes_them(run_app, e
         assert "Features" not in user.screen
         page = user.app.page
         page.plugins.place([one.name for one in page.plugins.items].index("mfcc"))
-        await user.press("tab", "enter")
+        await user.press("tab", "tab", "enter")
         await user.is_told("compact has its own features")
         engine.rebuild("vq")
         await user.sees("Features")
+
+
+async def test_plain_settings_come_first_and_the_strictness_is_one(run_app, engine):
+    async with run_app(engine) as user:
+        await user.press("f6")
+        plain, advanced = user.screen.split("Advanced", 1)
+        assert all(one in plain for one in ("Microphone", "1 stranger in 100 gets in"))
+        assert all(
+            one in advanced for one in ("compact, with its own features", "Speech detector", "Calibrate")
+        )
+        await user.choose("Strictness")
+        await user.choose("1 stranger in 1,000")
+        assert "1 stranger in 1,000 gets in" in user.screen
+        await user.press("f1", "ctrl+t", "f6")
+        assert "1 stranger in 10,000 gets in" in user.screen
+    assert engine.strictness == 0.0001
 
 
 async def test_an_old_backup_is_restored_and_stays_as_it_was(run_app, engine, tmp_path):
@@ -172,7 +189,7 @@ async def test_the_microphone_and_the_backend_are_changed(run_app, engine, say):
 )
 async def test_leaving_the_store_asks_about_a_conversation_heard_live(run_app, engine, leave, next_step):
     async with run_app(engine) as user:
-        user.app.query_one(ConversationPage)._stopped([Turn(start=0, end=3, name="john")], 3)
+        user.app.query_one(ConversationPage)._stopped(Talk.of([Turn(start=0, end=3, name="john")]))
         await user.press("f5")
         await user.choose(leave)
         assert "has not been saved" in user.screen

@@ -59,6 +59,17 @@ def test_a_move_at_opening_is_told_in_the_app(tmp_path):
         assert "Moved" in terminal.screen()
 
 
+def test_a_turn_is_played_aloud():
+    with running("demo") as terminal:
+        terminal.press("F4", "1", until="5 turns")
+        terminal.press("Enter", until="Playing")
+        assert terminal.server.run("pactl", "list", "short", "sink-inputs").stdout
+        wait_for(lambda: "Space Play" in terminal.screen(), terminal.screen)
+        terminal.press("Space", until="Playing")
+        terminal.press("?", until="Help · Conversation")
+        terminal.press("?", until="Talk time")
+
+
 def test_enrol_and_verify_through_the_microphone(tmp_path):
     def speak(sound):
         soundfile.write(tmp_path / "spoken.wav", sound.samples, sound.sample_rate)

@@ -13,6 +13,8 @@ from textual.binding import Binding, BindingType
 from spkengine.engine import Engine
 from spkengine.errors import SpkEngineError
 from spkengine.tui import theme
+from spkengine.tui.dialogs.dialog import Dialog
+from spkengine.tui.dialogs.help import Help, keys_of
 from spkengine.tui.dialogs.report import Report
 from spkengine.tui.guard import Fault, Guarded
 from spkengine.tui.notices import diverted
@@ -27,7 +29,7 @@ from spkengine.tui.session import Samples, Session
 from spkengine.tui.text import paragraphs
 from spkengine.tui.widgets.advicebar import AdviceBar
 from spkengine.tui.widgets.canvas import Canvas
-from spkengine.tui.widgets.keybar import KeyBar
+from spkengine.tui.widgets.keybar import HELP, KeyBar
 from spkengine.tui.widgets.navbar import NavBar
 from spkengine.tui.work import Job, JobNews
 
@@ -42,10 +44,23 @@ class SpkEngineApp(Guarded, App[None]):
     AUTO_FOCUS = None
     BINDINGS: ClassVar[list[BindingType]] = [
         *(Binding(f"f{index + 1}", f"go({index})", show=False, priority=True) for index in range(len(PAGES))),
-        Binding("f7", "advise", show=False, priority=True),
-        Binding("ctrl+n", "turn(1)", "Next screen", priority=True),
+        Binding(
+            "f7",
+            "advise",
+            show=False,
+            priority=True,
+            tooltip="Read the advice on this store, when there is any",
+        ),
+        *HELP,
+        Binding(
+            "ctrl+n",
+            "turn(1)",
+            "Next screen",
+            priority=True,
+            tooltip="Go to the next screen; Ctrl+P goes back",
+        ),
         Binding("ctrl+p", "turn(-1)", show=False, priority=True),
-        Binding("ctrl+q", "quit", "Quit", priority=True),
+        Binding("ctrl+q", "quit", "Quit", priority=True, tooltip="Quit"),
         Binding("ctrl+c", "quit", show=False, priority=True),
     ]
 
@@ -128,6 +143,13 @@ class SpkEngineApp(Guarded, App[None]):
             settings.offer_move(*view.advice)
         elif view.advice:
             self.push_screen(Report("Advice", paragraphs(view.advice)))
+
+    def action_help(self) -> None:
+        if isinstance(dialog := self.screen, Dialog):
+            self.push_screen(Help(dialog.heading, "", {**dialog.KEYS, **keys_of(dialog)}))
+        else:
+            everywhere = {f"F1 to F{len(PAGES)}": "Go to a screen"} | keys_of(self)
+            self.push_screen(Help(self.page.TITLE, self.page.ABOUT, keys_of(self.page), everywhere))
 
     def on_refer(self, refer: Refer) -> None:
         index = [page.TITLE for page in self.pages].index(refer.page)

@@ -40,9 +40,9 @@ def colour_of(name: str | None) -> str:
     return MUTED if name is None else PEOPLE[zlib.crc32(name.encode(errors="replace")) % len(PEOPLE)]
 
 
-def distinct_colours(names: Iterable[str | None]) -> dict[str | None, str]:
+def distinct_colours(names: Iterable[str]) -> dict[str, str]:
     """Each person's own colour, or a free one where somebody earlier has that."""
-    colours: dict[str | None, str] = {}
+    colours: dict[str, str] = {}
     for name in dict.fromkeys(names):
         free = [one for one in (colour_of(name), *PEOPLE) if one not in colours.values()]
         colours[name] = free[0] if free else colour_of(name)

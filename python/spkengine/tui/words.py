@@ -11,7 +11,8 @@ def sentence(reason: str) -> str:
 
 def clock(seconds: float, *, tenths: bool = False) -> str:
     minutes, rest = divmod(round(seconds * 10), 600)
-    return f"{minutes}:{rest // 10:02}" + (f".{rest % 10}" if tenths else "")
+    whole = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{whole}:{rest // 10:02}" + (f".{rest % 10}" if tenths else "")
 
 
 def count(number: int, one: str, many: str | None = None) -> str:

@@ -1,8 +1,9 @@
 """A question with a few answers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 from textual.app import ComposeResult
 
@@ -16,6 +17,10 @@ class Choose(Dialog):
     """Does what is chosen, once it has closed."""
 
     ENTER = "Choose"
+    KEYS: ClassVar[Mapping[str, str]] = {
+        "↑ ↓": "Move among the answers",
+        "Enter": "Take the marked answer; so does a click",
+    }
 
     def __init__(
         self, title: str, question: str | Sequence[str], answers: Sequence[Item], cursor: int = 0

@@ -1,6 +1,6 @@
 """The frame of every dialog."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -12,7 +12,7 @@ from textual.strip import Strip
 
 from spkengine.tui.guard import Guarded
 from spkengine.tui.widgets.canvas import titled
-from spkengine.tui.widgets.keybar import KeyBar
+from spkengine.tui.widgets.keybar import HELP, KeyBar
 from spkengine.tui.work import Job, ignore
 
 
@@ -21,12 +21,17 @@ class Dialog(Guarded, ModalScreen[None]):
 
     AUTO_FOCUS = "*"
     ENTER: ClassVar[str] = "OK"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel", "Cancel")]
+    KEYS: ClassVar[Mapping[str, str]] = {}
+    """For its help: the keys that belong to its widgets, and what they do."""
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "cancel", "Cancel", tooltip="Close this, and stop any work that it began"),
+        *HELP,
+    ]
 
     def __init__(self, title: str) -> None:
         super().__init__()
         self.job: Job | None = None
-        self.frame = Vertical()
+        self.heading, self.frame = title, Vertical()
         self._answered = False
         self._sequel: list[Callable[[], object]] = []
         self._backdrop: dict[tuple[Size, int], Strip] = {}

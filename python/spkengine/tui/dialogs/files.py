@@ -1,7 +1,7 @@
 """Picking files and folders, by browsing or by typing a path."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -54,7 +54,14 @@ class FilePicker(Dialog):
     """Gives `use` one file; or with `many`, the files that were marked, or a folder."""
 
     ENTER = "Open"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("space", "mark", "Mark")]
+    KEYS: ClassVar[Mapping[str, str]] = {
+        "Letters": "Narrow the list, or type or paste a whole path",
+        "↑ ↓": "Move in the list; ../ is the folder above",
+        "Enter": "Open the file, or go into the folder",
+    }
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "mark", "Mark", tooltip="Mark a file, where several can be opened")
+    ]
 
     def __init__(
         self,

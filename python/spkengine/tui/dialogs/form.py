@@ -1,7 +1,7 @@
 """A few things to type, and the work that they are for."""
 
 from collections.abc import Callable, Mapping
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
@@ -22,6 +22,11 @@ class Form(Dialog, Generic[T]):
     """Enter runs `work` on what was typed. If that fails, the form stays and says why, so nothing is typed twice."""
 
     AUTO_FOCUS = "Field"
+    KEYS: ClassVar[Mapping[str, str]] = {
+        "Enter": "Go ahead with what is typed",
+        "Tab ↑ ↓": "Move among the boxes",
+        "Ctrl+U": "Erase back to the start of the box",
+    }
 
     def __init__(
         self,

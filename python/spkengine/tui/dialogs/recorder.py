@@ -113,7 +113,15 @@ class Meters(Canvas):
 
 class Recorder(Dialog):
     ENTER = "Done"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,ctrl+r,space", "finish", show=False)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(
+            "enter,ctrl+r,space",
+            "finish",
+            show=False,
+            key_display="Enter",
+            tooltip="End the recording now, and use it",
+        )
+    ]
 
     def __init__(
         self, session: Session, title: str, script: Script, use: Callable[[Audio], object], failed: Failed

@@ -1,6 +1,6 @@
 """More to read than a panel has room for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from rich.text import Text
@@ -13,7 +13,10 @@ from spkengine.tui.widgets.canvas import Note
 
 
 class Report(Dialog):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,escape", "cancel", show=False)]
+    KEYS: ClassVar[Mapping[str, str]] = {"↑ ↓": "Scroll"}
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,escape", "cancel", show=False, key_display="Enter", tooltip="Close this")
+    ]
 
     def __init__(self, title: str, paragraphs: Sequence[Text]) -> None:
         super().__init__(title)

@@ -1,7 +1,7 @@
 """Enrol: a name, a profile if wanted, and speech."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -13,12 +13,12 @@ from textual.containers import Vertical
 from spkengine import names
 from spkengine.audio import recordings
 from spkengine.engine import profiles
-from spkengine.errors import ArgumentError, SeveralVoicesError, WrongSpeakerError
+from spkengine.errors import ArgumentError, WrongSpeakerError
 from spkengine.results import RECOMMENDED_SECONDS, Enrollment
-from spkengine.tui import theme
 from spkengine.tui.dialogs.files import IMAGES
 from spkengine.tui.dialogs.recorder import ENROLLMENT
 from spkengine.tui.dialogs.report import Report
+from spkengine.tui.pages.enrolling import REMEDY, offer_force, outcome
 from spkengine.tui.pages.noise import ask_for_noise
 from spkengine.tui.pages.page import OPEN, RECORD, VIEW, Page, Refer
 from spkengine.tui.preview import Preview, Source
@@ -30,7 +30,7 @@ from spkengine.tui.widgets.canvas import Panel, titled
 from spkengine.tui.widgets.clip_view import ClipView
 from spkengine.tui.widgets.fields import Field, Fields
 from spkengine.tui.widgets.menu import Item, Menu
-from spkengine.tui.words import people, sentence
+from spkengine.tui.words import people
 from spkengine.tui.work import Job
 
 if TYPE_CHECKING:
@@ -38,13 +38,17 @@ if TYPE_CHECKING:
 
 
 _WIDEST = 60
-# How the engine ends a refusal that can be forced. It names flags and keywords, which the app does not have.
-_REMEDY = re.compile(r"[:.] [Nn]othing was enrolled\. .*")
 
 
 class EnrollPage(Page):
     TITLE = "Enrol"
-    BINDINGS: ClassVar[list[BindingType]] = [RECORD, OPEN, Binding("ctrl+l", "add_more", "Add more"), VIEW]
+    ABOUT = "Teach it a voice: type a name, then record the person or open recordings of them alone."
+    BINDINGS: ClassVar[list[BindingType]] = [
+        RECORD,
+        OPEN,
+        Binding("ctrl+l", "add_more", "Add more", tooltip="Add more speech to the person just enrolled"),
+        VIEW,
+    ]
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -172,25 +176,12 @@ class EnrollPage(Page):
 
         def failed(error: BaseException) -> None:
             if isinstance(error, WrongSpeakerError):
-                self._refused(name, error, lambda: self._enroll(name, profile, sources, force=True))
+                force = partial(self._enroll, name, profile, sources, force=True)
+                self._tell(warning(offer_force(self, name, error, force)))
             else:
                 self.show_error(error)
 
         self.start("Enrolling", work, lambda found: self._enrolled(*found), writes=True, failed=failed)
-
-    def _refused(self, name: str, error: WrongSpeakerError, force: Callable[[], object]) -> None:
-        if isinstance(error, SeveralVoicesError):
-            title, heard, anyway = "More than one voice?", "had more than one voice", "It is all one person"
-            risk = f"If it is added, each of them could pass as {name}. Record {name} alone."
-        else:
-            title, heard, anyway = "Somebody else?", f"did not sound like {name}", "It is the same person"
-            risk = (
-                f"Added by mistake, it would let that person pass as {name}. "
-                "But a very different microphone or line can make a true clip sound so."
-            )
-        self._tell(warning(f"That {heard}, so nothing was added."))
-        cause = sentence(_REMEDY.sub("", str(error)))
-        self.confirm(title, [cause, risk], "Leave it out", Item(f"{anyway}: add it", force))
 
     def _enrolled(self, result: Enrollment, clip: Preview | None) -> None:
         # A name that stayed would take the next person's speech. One that was typed meanwhile is theirs.
@@ -201,19 +192,7 @@ class EnrollPage(Page):
             if self.display:
                 self.enter()
         self.clip_view.show(clip)
-        added = f"✓ Added {result.added_seconds:.1f} s of speech to {result.name}."
-        more = f"{max(RECOMMENDED_SECONDS - result.speech_seconds, 1):.0f} s more"
-        if result.fraction == 1:
-            advice = "That is enough. `F1` verifies them."
-        else:
-            advice = (
-                f"It works now, and better with {more}."
-                if result.ready
-                else f"Too little so far: add {more}."
-            )
-        notes = [line((added, f"bold {theme.GOOD}"))] * bool(result.added_seconds)
-        notes += [hint(advice), *(warning(sentence(one)) for one in result.warnings)]
-        self._tell(*notes, *[hint("Next person: type a name. `Ctrl+L` adds more.")] * done)
+        self._tell(*outcome(result), *[hint("Next person: type a name. `Ctrl+L` adds more.")] * done)
         self.app.post_message(Refer("Verify", result.name, go=False))
 
     def _enroll_people(self, folder: Path) -> None:
@@ -224,9 +203,9 @@ class EnrollPage(Page):
         self.name_field.clear_quietly()
         self.clear()
         errors = [(one.name, one.error) for one in results if one.error]
-        failures = [warning(f"{name}: {_REMEDY.sub('', error)}") for name, error in errors]
+        failures = [warning(f"{name}: {REMEDY.sub('', error)}") for name, error in errors]
         done = f"Enrolled {len(results) - len(failures):,} of {people(len(results))}."
-        forcible = any(_REMEDY.search(error) for _, error in errors)
+        forcible = any(REMEDY.search(error) for _, error in errors)
         remedy = muted("To add a refused recording anyway, enrol that person by name.")
         self._tell(line((done, "bold")), *[remedy] * forcible, *failures)
 

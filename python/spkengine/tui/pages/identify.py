@@ -56,6 +56,7 @@ def _row(result: Identification, width: int) -> Text:
 
 class IdentifyPage(TrialPage):
     TITLE = "Identify"
+    ABOUT = "Which of the people enrolled is speaking? Record them, or open one recording or many."
     BINDINGS: ClassVar[list[BindingType]] = [SAVE]
 
     def __init__(self, session: Session) -> None:

@@ -24,8 +24,10 @@ from spkengine.tui.work import Failed, Job, ignore
 
 T = TypeVar("T")
 
-RECORD, OPEN = Binding("ctrl+r", "record", "Record"), Binding("ctrl+o", "open", "Open")
-SAVE, VIEW = Binding("ctrl+s", "save", "Save"), Binding("ctrl+g", "view", "View")
+RECORD = Binding("ctrl+r", "record", "Record", tooltip="Record from the microphone")
+OPEN = Binding("ctrl+o", "open", "Open", tooltip="Open a recording")
+SAVE = Binding("ctrl+s", "save", "Save", tooltip="Save the result to a file")
+VIEW = Binding("ctrl+g", "view", "View", tooltip="Show the clip as a waveform, a spectrogram or cepstra")
 SAMPLE_KEYS = [Binding(str(index + 1), f"sample({index})", show=False) for index in range(9)]
 
 
@@ -47,9 +49,16 @@ class LeaveStore(Event):
 
 class Page(Guarded, Widget):
     TITLE: ClassVar[str]
+    ABOUT: ClassVar[str]
+    """What it is for, at the head of its help."""
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "cancel", show=False),
-        Binding("tab", "app.focus_next", "Move"),
+        Binding("escape", "cancel", show=False, tooltip="Stop what is going on, or go to the first panel"),
+        Binding(
+            "tab",
+            "app.focus_next",
+            "Move",
+            tooltip="Next panel; in a list, ↑ ↓ move and Enter chooses",
+        ),
     ]
 
     job: Job | None = None

@@ -1,4 +1,4 @@
-"""Settings: the microphone, how voices are recognised, and the plugins that are installed."""
+"""Settings: the microphone and the strictness; and under Advanced, how voices are recognised and the plugins."""
 
 import json
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from spkengine.audio.microphone import InputDevice, input_devices
 from spkengine.config import PRESETS
 from spkengine.errors import ConfigError
 from spkengine.plugin.listing import PluginInfo, list_plugins
-from spkengine.results import CalibrationReport, Speaker
+from spkengine.results import CalibrationReport, Speaker, strictness
 from spkengine.tui import theme
 from spkengine.tui.dialogs.report import Report
 from spkengine.tui.pages.noise import ask_for_noise
@@ -25,12 +25,14 @@ from spkengine.tui.widgets.canvas import Panel, titled
 from spkengine.tui.widgets.fields import Field
 from spkengine.tui.widgets.menu import Item, Menu
 from spkengine.tui.widgets.rows import Rows
+from spkengine.tui.widgets.strictness import RATES
 from spkengine.tui.words import count, people
 from spkengine.tui.work import Job
 
 _KINDS = {"backend": "Backend", "vad": "Speech detector", "feature": "Features"}
 _PLUGGED_IN_LATE = "One that was plugged in after the app started shows the next time."
 _NO_MICROPHONE = "There is no microphone: connect one, and start the app again. Files work without it."
+_STRICTNESS = "For Verify and Identify. The stricter it is, the more often the right person must try again."
 _REBUILD = (
     "Everyone is enrolled again from their stored speech. If that fails or is cancelled, nothing changes."
 )
@@ -58,10 +60,15 @@ def _as_value(name: str, text: str) -> object:
 
 class SettingsPage(Page):
     TITLE = "Settings"
+    ABOUT = (
+        "The first panel is all that most people need. What is under Advanced changes how voices are recognised, "
+        "and enrols everyone again. Each store keeps its own settings."
+    )
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.menu, self.panel = Menu("Settings of this store"), Panel("Plugin", self._draw)
+        self.menu, self.advanced = Menu("Settings of this store"), Menu("Advanced")
+        self.panel = Panel("Plugin", self._draw)
         self.plugins = Rows(
             self._row,
             moved=self.panel.redraw,
@@ -70,14 +77,16 @@ class SettingsPage(Page):
             id="plugins",
             classes="panel",
         )
-        titled(self.plugins, "Plugins")
+        titled(self.plugins, "Advanced · Plugins")
 
     def compose(self) -> ComposeResult:
         yield self.menu
+        yield self.advanced
         yield Horizontal(self.plugins, self.panel)
 
     def enter(self) -> None:
         super().enter()
+        self.store_changed()  # The strictness may have been changed on another page.
         if not self.plugins.items:
             self.session.start(lambda _: list_plugins(), self._listed)
 
@@ -91,7 +100,14 @@ class SettingsPage(Page):
         features = " + ".join(one.name for one in recipe.features)
         settings = [
             Item("Microphone", self._choose_microphone, detail=view.input_device or "the system's default"),
-            Item("Backend", partial(self._choose_plugin, "backend"), detail=recipe.backend.name),
+            Item("Strictness", self._choose_rate, detail=f"{strictness(self.session.rate)} gets in"),
+        ]
+        advanced = [
+            Item(
+                "Backend",
+                partial(self._choose_plugin, "backend"),
+                detail=recipe.backend.name + ", with its own features" * view.own_features,
+            ),
             *[Item("Features", partial(self._choose_plugin, "feature"), detail=features)]
             * (not view.own_features),
             Item("Speech detector", partial(self._choose_plugin, "vad"), detail=recipe.vad.name),
@@ -102,7 +118,17 @@ class SettingsPage(Page):
         if view.outdated:
             settings.append(Item("Move the store…", self.offer_move, detail="to today's default backend"))
         self.menu.show(settings, self.menu.cursor)
+        self.advanced.show(advanced, self.advanced.cursor)
         self.plugins.refresh()
+
+    def _choose_rate(self) -> None:
+        def keep(rate: float) -> None:
+            self.session.choose_rate(rate)
+            self.store_changed()
+
+        rates = sorted({*RATES, self.session.rate}, reverse=True)
+        answers = [Item(f"{strictness(rate)} gets in", partial(keep, rate)) for rate in rates]
+        self.ask("Strictness", _STRICTNESS, *answers, cursor=rates.index(self.session.rate))
 
     def _choose_microphone(self) -> None:
         engine = self.session.engine

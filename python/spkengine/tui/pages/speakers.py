@@ -32,10 +32,11 @@ from spkengine.tui.work import Job
 
 class SpeakersPage(Page):
     TITLE = "Speakers"
+    ABOUT = "Everyone who is enrolled, and the store: the file that holds them. Type to find a person."
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+l", "edit", "Edit"),
-        Binding("ctrl+o", "open", "Open a store"),
-        Binding("ctrl+s", "back_up", "Back up"),
+        Binding("ctrl+l", "edit", "Edit", tooltip="Rename the person, or edit their profile"),
+        Binding("ctrl+o", "open", "Open a store", tooltip="Open another store"),
+        Binding("ctrl+s", "back_up", "Back up", tooltip="Copy the store to a backup file"),
     ]
 
     def __init__(self, session: Session) -> None:

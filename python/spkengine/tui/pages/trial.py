@@ -15,7 +15,7 @@ from spkengine.tui.widgets.strictness import Strictness
 from spkengine.tui.widgets.verdict import trouble, welcome
 from spkengine.tui.words import sentence
 
-_STRICTNESS = Binding("ctrl+t", "strictness", "Strictness")
+_STRICTNESS = Binding("ctrl+t", "strictness", "Strictness", tooltip="Change how rarely a stranger gets in")
 
 
 class TrialPage(Page):

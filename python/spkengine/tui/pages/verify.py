@@ -25,6 +25,9 @@ _WIDEST = 58
 
 class VerifyPage(TrialPage):
     TITLE = "Verify"
+    ABOUT = (
+        "Is it who they claim to be? Type a few letters of the name, then record them or open a recording."
+    )
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)

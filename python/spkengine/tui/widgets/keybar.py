@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from textual import events
+from textual.binding import Binding
 
 from spkengine.tui import theme
 from spkengine.tui.text import Lines, apart, bar, line, muted
@@ -12,11 +13,22 @@ from spkengine.tui.work import Job
 
 _PATIENCE_SECONDS = 0.2  # A job that is over sooner would only make the bar flicker.
 _SPINNER = "▖▘▝▗"
-_LAST = ("tab", "ctrl+n", "escape", "ctrl+q")
+HELP_KEYS = ("question_mark", "f8")
+HELP = [
+    Binding(HELP_KEYS[0], "app.help", "Help", key_display="?"),
+    Binding(
+        HELP_KEYS[1],
+        "app.help",
+        "Help",
+        key_display="F8",
+        tooltip="Show this help; so does ? unless you are typing",
+    ),
+]
+_LAST = ("tab", "ctrl+n", "escape", *HELP_KEYS, "ctrl+q")
 
 
-def _key_name(key: str) -> str:
-    return f"^{key[-1].upper()}" if key.startswith("ctrl+") else {"escape": "Esc"}.get(key, key.capitalize())
+def key_name(key: str, ctrl: str = "^") -> str:
+    return ctrl + key[-1].upper() if key.startswith("ctrl+") else {"escape": "Esc"}.get(key, key.capitalize())
 
 
 class KeyBar(Canvas):
@@ -63,11 +75,14 @@ class KeyBar(Canvas):
             one.binding for one in self.screen.active_bindings.values() if one.binding.show and one.enabled
         ]
         shown.sort(key=lambda binding: _LAST.index(binding.key) if binding.key in _LAST else -1)
-        names = {"enter": self._enter} if self._enter else {}
-        names |= {binding.key: binding.description for binding in shown}
-        keys = [(line((_key_name(key), theme.KEY), muted(f" {name}")), key) for key, name in names.items()]
-        while len(keys) > 1 and sum(label.cell_len + 2 for label, _ in keys) > width:
-            del keys[-2]
+        buttons = {"Enter": (self._enter, "enter")} if self._enter else {}
+        for binding in shown:
+            # A text field keeps the question mark for itself, and only then is the other key worth its room.
+            if binding.key != HELP_KEYS[1] or "?" not in buttons:
+                buttons[binding.key_display or key_name(binding.key)] = binding.description, binding.key
+        keys = [(line((name, theme.KEY), muted(f" {does}")), key) for name, (does, key) in buttons.items()]
+        while len(keys) > 2 and sum(label.cell_len + 2 for label, _ in keys) > width:
+            del keys[-3]
         text, self._buttons = line(" "), ()
         for label, key in keys:
             self._buttons += ((range(text.cell_len, text.cell_len + label.cell_len), key),)
