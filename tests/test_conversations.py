@@ -66,12 +66,8 @@ def test_a_turn_runs_on_across_chapters(engine):
     assert turns[1].start == pytest.approx(10 * passage("cori").seconds, abs=0.5)
 
 
-def test_with_nobody_enrolled_all_speech_is_unknown(empty, talk):
-    assert (
-        [turn.name for turn in empty.label(talk)]
-        == [turn.name for turn in listened(empty, talk, 8_000)]
-        == [None]
-    )
+def test_with_nobody_enrolled_nobody_is_named(empty, talk):
+    assert {turn.name for turn in empty.label(talk) + listened(empty, talk, 8_000)} == {None}
 
 
 def test_among_and_closed_set(engine, talk):

@@ -31,7 +31,8 @@ TURNS = [Turn(start=index, end=index + 1, name=name) for index, name in enumerat
 READERS = {
     "rttm": lambda text: [line.split()[7] for line in text.splitlines()],
     "vtt": lambda text: re.findall("<v (.*?)>", text),
-    "csv": lambda text: [row["name"] for row in csv.DictReader(io.StringIO(text))],
+    "srt": lambda text: text.splitlines()[2::4],
+    "csv": lambda text: [row["speaker"] for row in csv.DictReader(io.StringIO(text))],
     "json": lambda text: [json.loads(line)["name"] for line in text.splitlines()],
 }
 HOSTILE = "\x1b[2J\x9b\u202e\u2028\r"
@@ -77,9 +78,9 @@ def test_a_name_is_kept_apart_from_people_who_are_not_in_the_recording(cli, engi
 
 
 def test_the_table_tells_a_person_from_a_stranger(cli, engine):
-    engine.rename("john", "(unknown)")
+    engine.rename("john", "Speaker 2")
     said = cli("label", SAMPLES / "conversation.opus", "--store", engine.path).out
-    assert re.search(r"Talk time: .*\(unknown\) \(enrolled\) \d.*\(unknown\) \d", said)
+    assert re.search(r"Talk time: Speaker 2 \(enrolled\) \d.*Speaker 1 \d", said)
 
 
 def test_a_files_name_is_never_obeyed(cli, engine, tmp_path):

@@ -151,20 +151,22 @@ class _File(Printed):
 
 
 class _Folder(Printed):
-    """The files are laid out as the recordings are. The journal stays, so that more can be added later."""
+    """The files are laid out as the recordings are. The journal stays, so that more can be added later.
+
+    No file is replaced: the user's own subtitles are named after the recordings just as these are.
+    """
 
     def __init__(
         self, files: list[Path], format: str, resume: bool, out: Path, inputs: Inputs, channel: int | None
     ) -> None:
         super().__init__(files, format, resume)
-        self._channel = channel
+        self._channel, self._kept = channel, 0
         self._folder, self._inputs, self._journal = out, inputs, out / _FOLDER_JOURNAL
         self._paths = {file: out / f"{place}.{format}" for file, place in self._places.items()}
-        # They may be the user's own subtitles, which are named after the recordings just as these are.
-        if not os.path.lexists(self._journal) and (
-            taken := next(filter(os.path.lexists, self._paths.values()), None)
-        ):
-            raise ArgumentError(f"{taken} would be replaced: give another folder as --out, or remove it")
+        taken = next(filter(os.path.lexists, self._paths.values()), None)
+        if taken and not (resume and os.path.lexists(self._journal)):
+            advice = "go on with --resume, or " * os.path.lexists(self._journal)
+            raise ArgumentError(f"{taken} is there already: {advice}give another folder as --out")
 
     def fill(self, engine: "Engine", label_each: Callable[..., Iterator["Labelling"]]) -> int:
         _make_folder(self._folder)
@@ -176,6 +178,9 @@ class _Folder(Printed):
         if labelling.error:
             return
         path = self._paths[file := self._file_of(labelling)]
+        if os.path.lexists(path):
+            self._kept += 1
+            return
         _make_folder(path.parent)
         if self._format == "html":
             data = page(labelling.turns, file, self._channel).encode()
@@ -187,6 +192,8 @@ class _Folder(Printed):
 
     def _finish(self) -> None:
         self._report(self._folder)
+        if self._kept:
+            output.say(f"Left as they were: {output.counted(self._kept, 'file')} that it had already")
 
 
 def _places(files: list[Path]) -> list[Path]:
