@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         Labelling,
         Speaker,
         Turn,
+        Turns,
         Verification,
     )
     from spkengine.storeless import label
@@ -38,6 +39,7 @@ __all__ = [
     "Speaker",
     "SpkEngineError",
     "Turn",
+    "Turns",
     "Verification",
     "evaluate",
     "evaluate_diarization",

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import av
 
 from spkengine.arrays import SAMPLE_RATE
-from spkengine.audio import blocks
+from spkengine.audio import AS_PLAYED, Reading, blocks
 from spkengine.config import StrPath
 from spkengine.errors import ArgumentError
 from spkengine.files import Output
@@ -48,14 +48,14 @@ def render_page(
     out: StrPath | None = None,
     title: str,
     cues: Sequence[Cue] = (),
-    channel: int | None = None,
+    reading: Reading = AS_PLAYED,
 ) -> str:
     """The page, which is also written to `out` if that is given.
 
     Args:
         audio: The recording, which is read again and put in the page. Without it there is no player.
         cues: A transcript, which is listed in place of the turns.
-        channel: The one that was labelled, where that was not all of them.
+        reading: The channel and the track that were labelled.
     """
     output = None if out is None else Output(out, inputs=[audio])
     spoken = _in_order((turn.start, turn.end, speaker_of(turn), "") for turn in turns)
@@ -64,7 +64,7 @@ def render_page(
     for start, end, speaker, _ in spoken:
         spans[speaker or ""].append((start, end))
     numbers = {speaker: number for number, speaker in enumerate(spans)}
-    sound = _Sound() if audio is None else _encoded(audio, channel)
+    sound = _Sound() if audio is None else _encoded(audio, reading)
     seconds = max([sound.seconds, *(end for _, end, _, _ in (*spoken, *rows))])
     style, script = _part("page.css"), _part("page.js")
     page = Template(_part("page.html")).substitute(
@@ -94,14 +94,14 @@ def _in_order(cues: Iterable[Cue]) -> list[Cue]:
     return ordered
 
 
-def _encoded(audio: StrPath, channel: int | None) -> _Sound:
+def _encoded(audio: StrPath, reading: Reading) -> _Sound:
     """From the blocks that were labelled, so that the player's times are those of the turns."""
     file, length, most, whole = io.BytesIO(), 0, round(MOST_HOURS * 3600 * SAMPLE_RATE), True
     # WebM has an index, by which browsers seek exactly. The codec's least effort is four times as quick.
     with av.open(file, "w", format="webm") as container:
         stream = container.add_stream("libopus", SAMPLE_RATE, {"compression_level": "0"}, layout="mono")
         stream.bit_rate = _BITS_PER_SECOND
-        for block in blocks(audio, channel=channel):
+        for block in blocks(audio, reading):
             checkpoint()
             if len(kept := block[: most - length]):
                 frame = av.AudioFrame.from_ndarray(kept.clip(-1, 1)[None], format="flt", layout="mono")

@@ -1,5 +1,6 @@
 """What the engine answers. Results are frozen, and `to_json` gives the same fields as `--json`."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -78,6 +79,8 @@ class Judgement(Result):
     false_accept_rate: float | None = None
     """The rate that set the threshold, unless the threshold was given."""
     speech_seconds: float = 0
+    warnings: tuple[str, ...] = ()
+    """What was passed over in the recording: damage, gaps and other sound tracks."""
 
 
 class Verification(Judgement):
@@ -153,6 +156,14 @@ class Turn(Result):
         return self.end - self.start
 
 
+class Turns(list[Turn]):
+    """A list of turns, with `warnings` of what was passed over in their recording."""
+
+    def __init__(self, turns: Iterable[Turn] = (), warnings: Iterable[str] = ()) -> None:
+        super().__init__(turns)
+        self.warnings = tuple(warnings)
+
+
 class Labelling(Result):
     """The turns of one recording among several."""
 
@@ -161,3 +172,4 @@ class Labelling(Result):
     """The file, where the audio was one."""
     error: str | None = None
     """Why it could not be read."""
+    warnings: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ from spkengine.config import BUILT_IN_BACKEND
 from spkengine.diarization.recording import SpeakerCount
 from spkengine.engine import Engine
 from spkengine.jobs import Progress
-from spkengine.results import Turn
+from spkengine.results import Turns
 from spkengine.store.database import MEMORY
 
 
@@ -21,8 +21,19 @@ def label(
     *,
     speakers: SpeakerCount = None,
     channel: int | None = None,
+    track: int | None = None,
+    rate: int | None = None,
+    encoding: str | None = None,
     progress: Progress | None = None,
-) -> list[Turn]:
+) -> Turns:
     """Say who speaks when, as "Speaker 1", "Speaker 2" and so on. It is `Engine.label` with nobody enrolled."""
     # No other backend has a part in telling strangers apart, so none is worth a download.
-    return _engine(BUILT_IN_BACKEND).label(audio, speakers=speakers, channel=channel, progress=progress)
+    return _engine(BUILT_IN_BACKEND).label(
+        audio,
+        speakers=speakers,
+        channel=channel,
+        track=track,
+        rate=rate,
+        encoding=encoding,
+        progress=progress,
+    )

@@ -2,23 +2,28 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import cast
 
 from spkengine import names
+from spkengine.audio.reading import RAW_SUFFIXES, Warn, log_warning
 from spkengine.audio.source import AudioInput, describe, is_single
 from spkengine.errors import AudioError
 
-SUFFIXES = frozenset(
+CONTAINER_SUFFIXES = frozenset(
     f".{suffix}"
     for kinds in (
         "wav wave w64 rf64 bwf aif aiff aifc au snd caf sph voc flac ape wv tta",
-        "mp3 mp2 mpga m4a m4b m4r aac ogg oga opus spx weba mka wma ac3 amr awb gsm 3ga qta",
+        "mp3 mp2 mpga m4a m4b m4r aac ogg oga opus spx weba mka wma ac3 amr awb 3ga qta",
+        "mp1 m2a mpa adts latm loas eac3 ec3 dts thd mlp mpc tak shn ra oma caff nist",
         "mp4 m4v mov mkv webm avi wmv asf flv mpg mpeg mts m2ts ogv 3gp 3gpp 3g2",
+        "ts m2t vob mxf f4v f4a nut rm rmvb wtv dv ogx",
     )
     for suffix in kinds.split()
 )
+SUFFIXES = CONTAINER_SUFFIXES | frozenset(RAW_SUFFIXES)
+_NAMED = 5  # Of the files that are passed over.
 
 
 def is_hidden(name: str) -> bool:
@@ -26,38 +31,59 @@ def is_hidden(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
-def audio_files(folder: str | os.PathLike[str]) -> list[Path]:
-    """The recordings at any depth below `folder`, known by their extensions, in order of path."""
-    found, seen = [], set()
+def audio_files(folder: str | os.PathLike[str], warn: Warn | None = None) -> list[Path]:
+    """The recordings at any depth below `folder`, known by their extensions, in order of path.
+
+    `warn` is told once of all the other files.
+    """
+    found, seen = list[Path](), set()
     for parent, folders, files in os.walk(folder, onerror=_refuse, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:  # A link back up the tree would never end.
             folders.clear()
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not is_hidden(name))
-        paths = (Path(parent, name) for name in files if not is_hidden(name))
-        found += [path for path in paths if path.suffix.lower() in SUFFIXES]
-    return sorted(found)
+        found += [Path(parent, name) for name in files if not is_hidden(name)]
+    if warn and (others := sorted(path for path in found if path.suffix.lower() not in SUFFIXES)):
+        warn(_passing_over(folder, others, "not named as recordings are"))
+    return sorted(path for path in found if path.suffix.lower() in SUFFIXES)
 
 
-def recordings(audio: AudioInput | Iterable[AudioInput]) -> Iterator[AudioInput]:
+def _passing_over(folder: str | os.PathLike[str], files: Sequence[Path], reason: str) -> str:
+    """One file of each kind comes first, so that a thousand transcripts do not hide a recording."""
+    kinds = {path.suffix.lower(): path for path in reversed(files)}
+    named = list(dict.fromkeys([*sorted(kinds.values()), *files]))[: max(len(kinds), _NAMED)][: 4 * _NAMED]
+    listed = ", ".join(describe(path.relative_to(folder)) for path in named)
+    more = f" and {len(files) - len(named):,} more" if len(files) > len(named) else ""
+    return f"passed over in {describe(folder)}, as {reason}: {listed}{more}"
+
+
+def recordings(audio: AudioInput | Iterable[AudioInput], warn: Warn = log_warning) -> Iterator[AudioInput]:
     """One recording or many, with each folder replaced by the recordings in it."""
     for one in cast(Iterable[AudioInput], [audio] if is_single(audio) else audio):
         if not isinstance(one, str | os.PathLike) or not os.path.isdir(one):  # noqa: PTH112 - it never raises
             yield one
-        elif files := audio_files(one):
-            yield from files
-        else:
-            raise AudioError(f"the folder {describe(one)} has no recordings")
+            continue
+        others: list[str] = []
+        if not (files := audio_files(one, others.append)):
+            raise AudioError("; ".join([f"the folder {describe(one)} has no recordings", *others]))
+        if others:
+            warn(others[0])
+        yield from files
 
 
-def speaker_folders(folder: str | os.PathLike[str]) -> dict[str, list[Path]]:
+def speaker_folders(folder: str | os.PathLike[str], warn: Warn = log_warning) -> dict[str, list[Path]]:
     """The recordings of each sub-folder that has any, under the sub-folder's name."""
     speakers: dict[str, list[Path]] = {}
-    for path in audio_files(folder):
+    loose = []
+    for path in audio_files(folder, warn):
         name, *below = path.relative_to(folder).parts
         if below:
             speakers.setdefault(name, []).append(path)
+        else:
+            loose.append(path)
+    if loose and speakers:
+        warn(_passing_over(folder, loose, "in no speaker's folder"))
     if not speakers:
         raise AudioError(f"{folder} has no sub-folders with recordings: it needs one folder for each speaker")
     return speakers

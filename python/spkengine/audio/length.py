@@ -1,56 +1,55 @@
 """How long a file says that it is, to tell when a copy or a download was cut short."""
 
-import io
-from typing import IO
-
 import av
+from av.audio.stream import AudioStream
 from av.container import InputContainer
 
+from spkengine.audio.parts import Part
 from spkengine.audio.source import check_length
 from spkengine.errors import AudioError
 
-# Recorders that write to a pipe declare about 2 or 4 GB, as they cannot know better.
-_UNKNOWN_SIZE = 0x7F00_0000
 # Bare streams, whose length FFmpeg guesses from the bit rate of their start unless a tag gives it.
-_GUESSED = {"mp3", "aac", "ac3", "eac3", "amr", "mpeg", "mpegts"}
-# Plain samples, whose length FFmpeg takes from the size of the file. `missing_share` reads their header.
-_SIZED = {"wav", "aiff", "w64", "au"}
+_GUESSED = {"mp3", "aac", "ac3", "eac3", "amr"}
+# FFmpeg takes their length from the size or the last timestamp of whatever is there, so a cut does not show in it.
+_MEASURED = {"wav", "aiff", "w64", "au", "avi", "ogg", "mpeg", "mpegts"}
+# They give the time at which they end, which in a later segment of a stream is not their length.
+_ENDING = {"matroska,webm", "asf", "nut", "flv"}
+_LEAST_BYTES_PER_SECOND = 100  # With fewer, a great length is only a jump in the timestamps.
 
 
-def declared_seconds(container: InputContainer) -> float:
-    """The length of the first audio stream by the file's own account; 0 if it gives none.
+def nominal_seconds(container: InputContainer, stream: AudioStream) -> float:
+    """The track's length as FFmpeg has it, by whatever means; 0 if it has none."""
+    format, alone = container.format.name, len(container.streams) == 1
+    if stream.duration and stream.time_base and (alone or format != "asf"):  # ASF has one length for all.
+        seconds = float(stream.duration * stream.time_base)
+    else:  # A video may outlast its sound.
+        seconds = (container.duration or 0) / av.time_base if alone else 0
+    start = (container.start_time or 0) / av.time_base
+    return seconds - start if format in _ENDING and 0 < start < seconds else seconds
+
+
+def declared_seconds(container: InputContainer, stream: AudioStream) -> float:
+    """The track's length where the file itself gives it; else 0.
 
     One that is past the limit is refused here, before anything is decoded.
     """
-    stream, size = container.streams.audio[0], container.size or 0
-    if stream.duration and stream.time_base:
-        seconds = float(stream.duration * stream.time_base)
-    else:  # A video may outlast its sound.
-        seconds = (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
-    if container.format.name not in _GUESSED and size > 0:
+    format, size, seconds = container.format.name, container.size or 0, nominal_seconds(container, stream)
+    if format in _GUESSED:
+        return 0 if 8 * size >= 0.95 * seconds * (stream.bit_rate or 0) else seconds
+    if size > _LEAST_BYTES_PER_SECOND * seconds or (size and format == "flac"):
         check_length(seconds)
-    if container.format.name in _SIZED:
-        return 0
-    if container.format.name in _GUESSED and 8 * size >= 0.95 * seconds * (stream.bit_rate or 0):
-        return 0
-    return seconds
+    return 0 if format in _MEASURED else seconds
 
 
-def missing_share(file: IO[bytes]) -> float:
-    """How much of the bytes that a WAV or AIFF file declares is not there, which FFmpeg does not tell."""
-    if not getattr(file, "seekable", bool)():
-        return 0
-    start = file.tell()
-    header, size = file.read(8), file.seek(0, io.SEEK_END) - start
-    file.seek(start)
-    if header[:4] not in (b"RIFF", b"FORM"):
-        return 0
-    declared = 8 + int.from_bytes(header[4:], "little" if header[:4] == b"RIFF" else "big")
-    return 1 - size / declared if size < declared < _UNKNOWN_SIZE else 0
-
-
-def check_whole(seconds: float, declared: float) -> None:
-    if seconds < 0.9 * declared - 0.25:
+def check_whole(seconds: float, declared: float, part: Part) -> None:
+    """FFmpeg does not tell when bytes that a WAV, AVI or AIFF file declares are not there."""
+    if part.size and (size := part.declared_size):
+        declared = max(declared, seconds * size / part.size)
+    if falls_short(seconds, declared):
         raise AudioError(
             f"it is cut short: it declares {declared:.1f} s, and its audio ends after {seconds:.1f} s"
         )
+
+
+def falls_short(seconds: float, declared: float) -> bool:
+    return seconds < 0.9 * declared - 0.25

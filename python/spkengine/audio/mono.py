@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from spkengine import kernels
 from spkengine.arrays import SAMPLE_RATE, Samples
+from spkengine.audio.reading import AS_PLAYED, Reading, Warn, log_warning
 from spkengine.audio.source import Audio, AudioInput, Block, check_length, describe, naming
 from spkengine.errors import AudioError
 
@@ -20,6 +21,7 @@ _NOTHING = np.zeros(0, np.float32)
 _OPPOSED = -0.3  # Below this correlation, averaging two channels would cancel much of the voice.
 _ALIKE, _AUDIBLE = 0.7, 0.05
 _LOUDEST = 1e12  # Its square, summed over a block, still fits a float32.
+_MOST_WARNINGS = 10  # Each of many joined files may have its own.
 
 
 class MonoStream:
@@ -82,11 +84,22 @@ class MonoStream:
 
 
 def blocks(
-    audio: AudioInput, *, channel: int | None = None, stream: MonoStream | None = None
+    audio: AudioInput,
+    reading: Reading = AS_PLAYED,
+    warn: Warn | None = None,
+    *,
+    stream: MonoStream | None = None,
 ) -> Iterator[Samples]:
     """`audio` as mono blocks at 16 kHz, of bounded size. A `stream` of the caller's can be asked what it met."""
-    source, stream, seconds = _source_blocks(audio), stream or MonoStream(channel), 0.0
-    with naming(describe(audio)):
+    name, stream, seconds, said = describe(audio), stream or MonoStream(reading.channel), 0.0, set[str]()
+
+    def tell(text: str) -> None:
+        if warn and text not in said and len(said) < _MOST_WARNINGS:
+            said.add(text)
+            warn(f"{name} {text}")
+
+    source = _source_blocks(audio, reading, tell)
+    with naming(name):
         for block, rate in source:
             seconds += len(block) / rate
             check_length(seconds)
@@ -94,22 +107,33 @@ def blocks(
         yield stream.flush()
 
 
-def read(audio: AudioInput, *, channel: int | None = None) -> Samples:
-    """All of `audio`, mono at 16 kHz."""
-    return np.concatenate(list(blocks(audio, channel=channel)))
+def read(
+    audio: AudioInput,
+    *,
+    channel: int | None = None,
+    track: int | None = None,
+    rate: int | None = None,
+    encoding: str | None = None,
+    warn: Warn = log_warning,
+) -> Samples:
+    """All of `audio`, mono at 16 kHz. `warn` is told of damage that was passed over, and of other tracks."""
+    return np.concatenate(list(blocks(audio, Reading(channel, track, rate, encoding), warn)))
 
 
-def _source_blocks(audio: object) -> Iterator[Block]:
+def _source_blocks(audio: object, reading: Reading, warn: Warn) -> Iterator[Block]:
+    if isinstance(audio, np.ndarray | list | tuple):
+        if reading.rate is None:
+            raise AudioError("bare samples have no rate: pass Audio(samples, sample_rate)")
+        audio = Audio(audio, reading.rate)
     if isinstance(audio, Audio):
+        reading.check_track(1)
         return audio.blocks()
     if isinstance(audio, io.TextIOBase):
         raise AudioError("the file is open as text: open it with mode 'rb'")
-    if isinstance(audio, np.ndarray | list | tuple):
-        raise AudioError("bare samples have no rate: pass Audio(samples, sample_rate)")
     if not isinstance(audio, str | os.PathLike | bytes | bytearray | memoryview) and not hasattr(
         audio, "read"
     ):
         raise AudioError(f"audio is a path, bytes, a binary file or Audio, not {type(audio).__name__}")
     from spkengine.audio.decode import decode  # PyAV is slow to import, and samples do not need it.
 
-    return decode(audio)  # type: ignore[arg-type]
+    return decode(audio, reading, warn)  # type: ignore[arg-type]

@@ -3,25 +3,15 @@
 import os
 from collections.abc import Iterator
 
-import numpy as np
-
+from spkengine.audio.decode import decode
+from spkengine.audio.reading import AS_PLAYED, Reading, log_warning
 from spkengine.audio.source import Audio, naming
 
-_CHUNK_SECONDS = 0.1
+_NAME = "standard input"
 
 
-def piped(descriptor: int, raw_rate: int | None = None) -> Iterator[Audio]:
-    """Any streamable format or, given their rate, raw little-endian 16-bit mono samples."""
-    with os.fdopen(descriptor, "rb", buffering=0, closefd=False) as pipe, naming("standard input"):
-        if raw_rate is None:
-            from spkengine.audio.decode import decode
-
-            for block, rate in decode(pipe, live=True):
-                yield Audio(block, rate, channels=block.shape[1])
-            return
-        held = b""
-        while data := pipe.read(max(2 * int(raw_rate * _CHUNK_SECONDS), 2)):
-            held += data
-            whole = len(held) // 2 * 2
-            yield Audio(np.frombuffer(held[:whole], "<i2"), raw_rate)
-            held = held[whole:]
+def piped(descriptor: int, reading: Reading = AS_PLAYED) -> Iterator[Audio]:
+    """Any streamable format, or raw samples, with all their channels."""
+    with os.fdopen(descriptor, "rb", buffering=0, closefd=False) as pipe, naming(_NAME):
+        for block, rate in decode(pipe, reading, lambda text: log_warning(f"{_NAME} {text}"), live=True):
+            yield Audio(block, rate, channels=block.shape[1])

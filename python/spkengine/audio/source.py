@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from numbers import Real
 from typing import IO, Any
 
 import numpy as np
@@ -21,7 +22,7 @@ Block = tuple[NDArray[np.float32], int]
 
 @dataclass(frozen=True, init=False, eq=False)
 class Audio:
-    """Samples in memory with their rate: int16, int32 or float, mono or with channels on either axis.
+    """Samples in memory with their rate: int16, int32, float or Python's ints, mono or with channels on either axis.
 
     The shorter axis is taken for the channels. For a chunk with fewer samples than channels, give `channels`.
     `samples` is kept as (samples, channels), without a copy.
@@ -35,6 +36,8 @@ class Audio:
             array, rate = np.asarray(samples), int(sample_rate)
         except (TypeError, ValueError, OverflowError) as error:
             raise AudioError(f"Audio needs an array of samples and a rate in Hz: {error}") from None
+        if array.dtype == np.int64:
+            array = _narrowed(array)
         if array.dtype.kind != "f" and (array.dtype.kind, array.dtype.itemsize) not in (("i", 2), ("i", 4)):
             raise AudioError(f"samples must be int16, int32 or float, not {array.dtype}")
         if array.ndim not in (1, 2):
@@ -60,6 +63,14 @@ class Audio:
             yield full_scale(self.samples[start : start + step]), self.sample_rate
 
 
+def _narrowed(samples: NDArray[Any]) -> NDArray[Any]:
+    """Python's ints have no width of their own, so they get the least that holds them."""
+    for kind in (np.int16, np.int32):
+        if np.array_equal(narrow := samples.astype(kind), samples):
+            return narrow
+    raise AudioError("whole-number samples must fit in 32 bits")
+
+
 def full_scale(samples: NDArray[Any]) -> NDArray[np.float32]:
     """Integer samples scaled to between -1 and 1, and floats as they are."""
     with np.errstate(over="ignore"):
@@ -78,6 +89,8 @@ AudioInput = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 def is_single(audio: object) -> bool:
     """Whether `audio` is meant as one recording, not as a collection of them."""
     if isinstance(audio, str | bytes | bytearray | memoryview | np.ndarray) or hasattr(audio, "read"):
+        return True
+    if isinstance(audio, list | tuple) and audio and isinstance(audio[0], Real):
         return True
     return not isinstance(audio, Iterable)
 

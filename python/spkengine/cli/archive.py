@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, cast
 
 from typer import echo
 
-from spkengine.cli import exits, output, turns
+from spkengine.cli import exits, notices, output, turns
 from spkengine.errors import ArgumentError
 from spkengine.files import Output, is_stream
 
 if TYPE_CHECKING:
     from spkengine import Engine, Labelling, Turn
+    from spkengine.audio import Reading
     from spkengine.cues import Cue
 
 FILE_FORMATS = ("json", "rttm", "csv", "vtt", "srt", "html")
@@ -26,14 +27,14 @@ Inputs = Sequence[Path | None]
 
 
 def destination(
-    given: list[Path], format: str | None, out: Path | None, resume: bool, inputs: Inputs, channel: int | None
+    given: list[Path], format: str | None, out: Path | None, resume: bool, inputs: Inputs, reading: "Reading"
 ) -> "Printed":
     """What would be refused after the work is refused here."""
     from spkengine.reports import FORMATS_OF_MANY, format_of
 
     files = recordings_in(given)
     if out and not is_stream(out) and (os.path.isdir(out) or not out.suffix):  # noqa: PTH112 - it never raises
-        return _Folder(files, format or "rttm", resume, out, inputs, channel)
+        return _Folder(files, format or "rttm", resume, out, inputs, reading)
     format = format or (format_of(out, FILE_FORMATS) if out else "table")
     if format not in ("table", *FORMATS_OF_MANY):
         raise ArgumentError(
@@ -52,11 +53,11 @@ def recordings_in(given: list[Path]) -> list[Path]:
     return list(files.values())
 
 
-def page(found: Sequence["Turn"], file: Path, channel: int | None, cues: Sequence["Cue"] = ()) -> str:
+def page(found: Sequence["Turn"], file: Path, reading: "Reading", cues: Sequence["Cue"] = ()) -> str:
     from spkengine.audio import describe
     from spkengine.page import render_page
 
-    return render_page(found, audio=file, title=describe(file.name), cues=cues, channel=channel)
+    return render_page(found, audio=file, title=describe(file.name), cues=cues, reading=reading)
 
 
 class Printed:
@@ -85,6 +86,7 @@ class Printed:
         with output.progress_bar() as progress:
             for labelling in each(audio=self._files, progress=progress):
                 with output.above_bars():
+                    notices.warn_of(labelling.warnings)
                     if labelling.error:
                         output.report_error(labelling.error)
                     self._add(labelling)
@@ -157,10 +159,10 @@ class _Folder(Printed):
     """
 
     def __init__(
-        self, files: list[Path], format: str, resume: bool, out: Path, inputs: Inputs, channel: int | None
+        self, files: list[Path], format: str, resume: bool, out: Path, inputs: Inputs, reading: "Reading"
     ) -> None:
         super().__init__(files, format, resume)
-        self._channel, self._kept = channel, 0
+        self._reading, self._kept = reading, 0
         self._folder, self._inputs, self._journal = out, inputs, out / _FOLDER_JOURNAL
         self._paths = {file: out / f"{place}.{format}" for file, place in self._places.items()}
         taken = next(filter(os.path.lexists, self._paths.values()), None)
@@ -183,7 +185,7 @@ class _Folder(Printed):
             return
         _make_folder(path.parent)
         if self._format == "html":
-            data = page(labelling.turns, file, self._channel).encode()
+            data = page(labelling.turns, file, self._reading).encode()
         elif self._format == "rttm":
             data = self._render(labelling, header=True)
         else:

@@ -69,11 +69,14 @@ def noise(
         bool, Option("--forget", help="Go back to estimating the noise from each clip.")
     ] = False,
     channel: o.Channel = None,
+    track: o.Track = None,
+    rate: o.RawRate = None,
+    encoding: o.RawEncoding = None,
     store: o.Store = None,
 ) -> None:
     """Give the ltsd VAD and noise reduction a sample of the room's noise."""
     if bool(file) == forget:
         raise ArgumentError("give either a recording or --forget")
     with o.open_engine(store) as engine, exits.committing():
-        engine.set_noise(file, channel=channel)
+        engine.set_noise(file, channel=channel, track=track, rate=rate, encoding=encoding)
     output.say("Forgot the noise sample" if forget else "Kept the noise sample")

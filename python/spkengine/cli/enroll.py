@@ -1,7 +1,7 @@
 """The command that adds speech to a person."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -31,6 +31,9 @@ def enroll(
     start: excerpts.Start = None,
     end: excerpts.End = None,
     channel: o.Channel = None,
+    track: o.Track = None,
+    rate: o.RawRate = None,
+    encoding: o.RawEncoding = None,
     store: o.Store = None,
     config: o.ConfigFile = None,
     backend: o.Backend = None,
@@ -50,23 +53,24 @@ def enroll(
         config, backend, option, feature, vad, denoise=denoise, model=model, keep_speech=keep_speech
     )
     paths, caution = o.expanded(files or []), None
+    reading: dict[str, Any] = {"channel": channel, "track": track, "rate": rate, "encoding": encoding}
     excerpts.check(paths, speaker, speakers, start, end)
     spans = excerpts.stretch(start, end)
     if speaker is not None:
         # As `label` does it, and so before any store is made: the labels are the same, and a wrong one leaves nothing.
         with o.open_engine(store, chosen) if o.has_store(store) else o.open_without_store(chosen) as engine:
-            turns = engine.label(paths[0], speakers=parse_speaker_count(speakers), channel=channel)
+            turns = engine.label(paths[0], speakers=parse_speaker_count(speakers), **reading)
         own = excerpts.turns_of(speaker, turns, paths[0])
         spans, caution = [(turn.start, turn.end) for turn in own], excerpts.renumbering(own, turns, paths[0])
     with o.open_to_recognise(store, chosen, create=True) as engine:
         if folders:
             partly = "stopped: those who were enrolled until now are kept, and the same command goes on"
             with output.progress_bar() as progress, exits.committing(partly):
-                results = engine.enroll_folders(folders, channel=channel, force=force, progress=progress)
+                results = engine.enroll_folders(folders, force=force, progress=progress, **reading)
         else:
             with exits.committing():
                 results = [
-                    engine.enroll(name or "", paths, spans=spans, channel=channel, force=force, afresh=afresh)
+                    engine.enroll(name or "", paths, spans=spans, force=force, afresh=afresh, **reading)
                 ]
         code = exits.settle(exits.ERROR if any(result.error for result in results) else 0)
     for result in results:
@@ -76,6 +80,7 @@ def enroll(
             output.say_json(result)
         elif not result.error:
             output.show_enrollment(result)
+        notices.warn_of(result.warnings)
     if caution:
         notices.warn(caution)
     return code

@@ -21,6 +21,9 @@ def find(
     false_accept_rate: o.Rate = None,
     threshold: o.Threshold = None,
     channel: o.Channel = None,
+    track: o.Track = None,
+    rate: o.RawRate = None,
+    encoding: o.RawEncoding = None,
     store: o.Store = None,
     config: o.ConfigFile = None,
     as_json: o.Json = False,
@@ -34,7 +37,14 @@ def find(
     with o.open_to_recognise(store, config) as engine:
         name = engine.speaker(name).name
         search = partial(
-            engine.find, name, false_accept_rate=false_accept_rate, threshold=threshold, channel=channel
+            engine.find,
+            name,
+            false_accept_rate=false_accept_rate,
+            threshold=threshold,
+            channel=channel,
+            track=track,
+            rate=rate,
+            encoding=encoding,
         )
         failure = printed.take(engine, search)
     found = [one for one in printed.labellings if one.turns]

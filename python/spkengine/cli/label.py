@@ -1,13 +1,14 @@
 """The command that says who speaks when in recordings."""
 
 import os
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Context, Option, echo
 
-from spkengine.cli import archive, exits, output, turns
+from spkengine.cli import archive, exits, notices, output, turns
 from spkengine.cli import options as o
 from spkengine.errors import ArgumentError
 from spkengine.files import Output
@@ -42,13 +43,17 @@ def label(
         Option(help="Put the speakers on this SRT, WebVTT or Whisper JSON file.", readable=False),
     ] = None,
     encoding: Annotated[
-        str | None, Option(help="Of a transcript that is not Unicode, such as cp1252.")
+        str | None,
+        Option(help="Of a transcript that is not Unicode, such as cp1252; else as --raw-encoding."),
     ] = None,
     among: o.Among = None,
     closed_set: o.ClosedSet = False,
     false_accept_rate: o.LabelRate = None,
     threshold: o.Threshold = None,
     channel: o.Channel = None,
+    track: o.Track = None,
+    rate: o.RawRate = None,
+    raw_encoding: o.RawEncodingAlone = None,
     store: o.Store = None,
     config: o.ConfigFile = None,
     as_json: o.Json = False,
@@ -58,7 +63,11 @@ def label(
     Of many recordings, a bad one is reported, the rest go on, and the exit code is 2.
     """
     from spkengine import reports
+    from spkengine.audio.reading import Reading, is_encoding
 
+    if encoding and not transcript and is_encoding(encoding):
+        raw_encoding, encoding = encoding, None
+    reading = Reading(channel, track, rate, raw_encoding)
     files, asked = o.expanded(files), "json" if as_json else format
     inputs = [config, o.store_path(store), transcript]
     choices: dict[str, Any] = {
@@ -67,18 +76,20 @@ def label(
         "closed_set": closed_set,
         "false_accept_rate": false_accept_rate,
         "threshold": threshold,
-        "channel": channel,
+        **asdict(reading),
     }
     opened = partial(o.open_to_label, context, store, config)
     if out and asked == "table":
         raise ArgumentError(f"--out takes one of the formats: {', '.join(archive.FILE_FORMATS)}")
     if encoding and not transcript:
-        raise ArgumentError("--encoding is that of a --transcript, and none was given")
+        raise ArgumentError(
+            "--encoding is that of a --transcript, and none was given; nor is it one of raw samples"
+        )
 
     if len(files) > 1 or os.path.isdir(files[0]) or resume:  # noqa: PTH112 - it never raises
         if transcript:
             raise ArgumentError("a transcript is of one recording: give one file, and no --resume")
-        destination = archive.destination(files, asked, out, resume, inputs, channel)
+        destination = archive.destination(files, asked, out, resume, inputs, reading)
         with opened() as engine, output.beside(out):
             return destination.fill(engine, partial(engine.label_each, **choices))
 
@@ -89,11 +100,12 @@ def label(
     target = out and Output(out, inputs=[file, *inputs])
     with opened() as engine:
         found, people = engine.label(file, **choices), turns.people_for(engine, chosen)
+    notices.warn_of(found.warnings)
     if chosen == "table":
         turns.show_table(found)
         return 0
     if chosen == "html":
-        text = archive.page(found, file, channel, said.cues(found) if said else [])
+        text = archive.page(found, file, reading, said.cues(found) if said else [])
     elif said:
         text = said.labelled(found, chosen)
     else:

@@ -13,6 +13,7 @@ from spkengine.errors import AudioError
 
 if TYPE_CHECKING:
     from spkengine import Audio, Turn
+    from spkengine.audio import Reading
 
 
 def listen(
@@ -22,9 +23,6 @@ def listen(
         Argument(help="- for audio on standard input, as it also is when that is a pipe."),
     ] = None,
     device: Annotated[str | None, Option(help="The microphone, by its number or part of its name.")] = None,
-    rate: Annotated[
-        int | None, Option(metavar="HZ", help="Standard input is raw 16-bit mono at this rate.")
-    ] = None,
     seconds: Annotated[float | None, Option(help="Stop after this much audio; else Ctrl-C stops.")] = None,
     format: Annotated[
         Literal["table", "json", "rttm", "csv", "vtt", "srt"] | None,
@@ -35,16 +33,20 @@ def listen(
     false_accept_rate: o.LabelRate = None,
     threshold: o.Threshold = None,
     channel: o.Channel = None,
+    track: o.Track = None,
+    rate: o.RawRate = None,
+    encoding: o.RawEncoding = None,
     store: o.Store = None,
     config: o.ConfigFile = None,
     as_json: o.Json = False,
 ) -> None:
     """Say who is speaking, live, from the microphone or from standard input."""
     from spkengine import reports
+    from spkengine.audio import Reading
 
     chosen = "json" if as_json else format or "table"
-    piped = bool(source or rate) or (device is None and _has_input())
-    written = 0
+    piped = bool(source or rate or encoding or track is not None) or (device is None and _has_input())
+    reading, written = Reading(channel, track, rate, encoding), 0
 
     def write(turns: list["Turn"], *, header: bool = False) -> None:
         nonlocal written
@@ -65,7 +67,7 @@ def listen(
         write([], header=True)
         said, failure = None, None
         try:
-            for chunk in _piped(rate) if piped else _spoken(device or engine.input_device):
+            for chunk in _piped(reading) if piped else _spoken(device or engine.input_device):
                 write(conversation.feed(chunk))
                 if (
                     chosen == "table"
@@ -95,10 +97,10 @@ def _has_input() -> bool:
     return sys.stdin is not None and not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
 
 
-def _piped(rate: int | None) -> Iterator["Audio"]:
+def _piped(reading: "Reading") -> Iterator["Audio"]:
     from spkengine.audio.pipe import piped
 
-    return piped(sys.stdin.fileno(), rate)
+    return piped(sys.stdin.fileno(), reading)
 
 
 def _spoken(device: str | None) -> Iterator["Audio"]:

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,11 @@ def warn(message: str) -> None:
         output.warn(message, err=True)
     except OSError:
         exits.flush(sys.stderr)
+
+
+def warn_of(warnings: Iterable[str]) -> None:
+    for message in warnings:
+        warn(message)
 
 
 @contextmanager

@@ -30,6 +30,18 @@ Store = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object per line.")]
 Channel = Annotated[int | None, Option("--channel", help="Listen to this channel alone, counted from 0.")]
+Track = Annotated[
+    int | None,
+    Option("--track", help="Listen to this sound track, counted from 0.", show_default="a player's choice"),
+]
+RawRate = Annotated[
+    int | None, Option("--rate", metavar="HZ", help="The audio is raw mono samples at this rate.")
+]
+_ENCODING = "Of raw samples: s16le, mulaw, alaw, f32le, g722 and others."
+RawEncoding = Annotated[
+    str | None, Option("--encoding", "--raw-encoding", help=_ENCODING, show_default="s16le")
+]
+RawEncodingAlone = Annotated[str | None, Option("--raw-encoding", help=_ENCODING, show_default="s16le")]
 Rate = Annotated[
     float | None,
     Option("--false-accept-rate", help="The chance that a stranger gets through.", show_default="0.01"),

@@ -62,10 +62,11 @@ def warn(message: str, *, err: bool = False) -> None:
 
 def warn_of_folders(folder: Path | None) -> None:
     """Name the sub-folders of a folder of speakers that will play no part."""
+    from spkengine.audio import unsaid
     from spkengine.audio.folders import passed_over, speaker_folders
 
-    if folder and folder.is_dir():
-        for fault in passed_over(folder, speaker_folders(folder)).values():
+    if folder and folder.is_dir():  # Files that are passed over are named when the work itself lists them.
+        for fault in passed_over(folder, speaker_folders(folder, unsaid)).values():
             warn(fault, err=True)
 
 
@@ -93,8 +94,6 @@ def show_enrollment(result: "Enrollment") -> None:
     say(
         f"{result.name}: [{'#' * filled}{'.' * (20 - filled)}] {result.speech_seconds:.1f} s of speech, {advice}"
     )
-    for warning in result.warnings:
-        warn(warning)
 
 
 def show_columns(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from spkengine.cli import exits, output
+from spkengine.cli import exits, notices, output
 from spkengine.cli import options as o
 
 _EXIT_CODES = {"accept": 0, "reject": 1, "inconclusive": 3}
@@ -27,6 +27,9 @@ def verify(
     false_accept_rate: o.Rate = None,
     threshold: o.Threshold = None,
     channel: o.Channel = None,
+    track: o.Track = None,
+    rate: o.RawRate = None,
+    encoding: o.RawEncoding = None,
     store: o.Store = None,
     config: o.ConfigFile = None,
     as_json: o.Json = False,
@@ -34,9 +37,17 @@ def verify(
     """Check a claimed identity. Exits with 0 accept, 1 reject, 2 error, 3 inconclusive."""
     with o.open_to_recognise(store, config) as engine:
         claim = engine.verify(
-            name, file, false_accept_rate=false_accept_rate, threshold=threshold, channel=channel
+            name,
+            file,
+            false_accept_rate=false_accept_rate,
+            threshold=threshold,
+            channel=channel,
+            track=track,
+            rate=rate,
+            encoding=encoding,
         )
     code = exits.settle(_EXIT_CODES[claim.decision])
+    notices.warn_of(claim.warnings)
     (output.say_json if as_json else output.show_decision)(claim)
     return code
 
@@ -49,6 +60,9 @@ def identify(
     false_accept_rate: o.Rate = None,
     threshold: o.Threshold = None,
     channel: o.Channel = None,
+    track: o.Track = None,
+    rate: o.RawRate = None,
+    encoding: o.RawEncoding = None,
     out: Annotated[Path | None, Option(help="Write the results to this .jsonl file as they come.")] = None,
     resume: Annotated[bool, Option("--resume", help="Pass over the files that --out already has.")] = False,
     scheduler: Scheduler = None,
@@ -69,11 +83,15 @@ def identify(
             false_accept_rate=false_accept_rate,
             threshold=threshold,
             channel=channel,
+            track=track,
+            rate=rate,
+            encoding=encoding,
             client=scheduler,
             out=out,
             resume=resume,
         ):
             counts["unreadable" if result.error else result.decision] += 1
+            notices.warn_of(result.warnings)
             if result.error:
                 output.report_error(result.error)
             if as_json:

@@ -8,13 +8,13 @@ import numpy as np
 
 from spkengine import names
 from spkengine.arrays import SAMPLE_RATE, Arrays, Samples
-from spkengine.audio import Audio, AudioInput, blocks
+from spkengine.audio import Audio, AudioInput, Reading, Warn, blocks
 from spkengine.diarization.naming import Name, Naming, stranger
 from spkengine.diarization.recording import LONGEST_PAUSE, SpeakerCount, diarize, speaker_range
 from spkengine.frontend.segments import PROBE_SECONDS, Segment, bounded, speech_seconds
 from spkengine.frontend.spans import within
 from spkengine.jobs import Progress
-from spkengine.results import Turn
+from spkengine.results import Turn, Turns
 from spkengine.scoring.calibration import threshold_for
 from spkengine.scoring.correction import Correction, fit_correction
 from spkengine.scoring.gallery import Gallery
@@ -35,16 +35,16 @@ class Labeller:
     """With `link`, it remembers the strangers of each recording for the next, in memory alone."""
 
     def __init__(
-        self, naming: Callable[[], Naming], speakers: SpeakerCount, channel: int | None, *, link: bool
+        self, naming: Callable[[], Naming], speakers: SpeakerCount, reading: Reading, *, link: bool
     ) -> None:
-        self._naming, self._speakers, self._channel, self._link = naming, speakers, channel, link
+        self._naming, self._speakers, self._reading, self._link = naming, speakers, reading, link
         speaker_range(speakers)
         self._strangers: dict[str, _Stranger] = {}
         self._impostor_scores: list[float] = []
 
-    def label(self, audio: AudioInput, progress: Progress | None = None) -> list[Turn]:
-        gate = self._naming().model.extractor.gate
-        voices = diarize(_counted(audio, self._channel, progress), gate, self._speakers)
+    def label(self, audio: AudioInput, progress: Progress | None = None) -> Turns:
+        gate, warnings = self._naming().model.extractor.gate, list[str]()
+        voices = diarize(_counted(audio, self._reading, warnings.append, progress), gate, self._speakers)
         naming = self._naming()
         found = [naming.name(voice.speech) for voice in voices]
         distinct = self._speakers is not None
@@ -60,7 +60,7 @@ class Labeller:
                 Turn(start=start, end=end, name=name, speaker=speaker, score=score)
                 for start, end in voice.turns
             ]
-        return _joined(sorted(turns, key=lambda turn: turn.start))
+        return Turns(_joined(sorted(turns, key=lambda turn: turn.start)), warnings)
 
     def recall(self, audio: AudioInput, turns: Sequence[Turn]) -> None:
         """Take up the strangers of a recording that an earlier run labelled, reading only what is needed of it."""
@@ -72,8 +72,7 @@ class Labeller:
         }
         extractor = naming.model.extractor
         speech = (
-            extractor.segments(within(blocks(audio, channel=self._channel), spans))
-            for spans in wanted.values()
+            extractor.segments(within(blocks(audio, self._reading), spans)) for spans in wanted.values()
         )
         self._learn(naming, dict(zip(wanted, (bounded(one, PROBE_SECONDS) for one in speech), strict=True)))
 
@@ -133,9 +132,9 @@ class Labeller:
                 one.voiceprint = model.merge(one.voiceprints) or one.voiceprint
 
 
-def _counted(audio: AudioInput, channel: int | None, progress: Progress | None) -> Iterator[Samples]:
+def _counted(audio: AudioInput, reading: Reading, warn: Warn, progress: Progress | None) -> Iterator[Samples]:
     heard, total = 0, round(audio.seconds) if isinstance(audio, Audio) else 0
-    for block in blocks(audio, channel=channel):
+    for block in blocks(audio, reading, warn):
         heard += len(block)
         if progress:
             progress("Labelling", heard // SAMPLE_RATE, total)

@@ -8,7 +8,7 @@ from functools import partial
 from numbers import Integral
 from pathlib import Path
 
-from spkengine.audio import AudioInput, describe
+from spkengine.audio import AudioInput, Reading, describe, log_warning
 from spkengine.cluster import Cluster, workers
 from spkengine.config import StrPath
 from spkengine.diarization.labelling import Labeller
@@ -30,16 +30,18 @@ class Query:
     current: Current
     policy: Policy
     top: int
-    channel: int | None
+    reading: Reading
 
     def __post_init__(self) -> None:
         if not isinstance(self.top, Integral) or self.top < 1:
             raise ArgumentError(f"top must be a whole number from 1, not {self.top!r}")
 
     def answer(self, audio: AudioInput) -> Identification:
-        segments = self.current()[0].extractor.read(audio, self.channel)
+        warnings: list[str] = []
+        segments = self.current()[0].extractor.read(audio, self.reading, warnings.append)
         model, gallery = self.current()  # Somebody may have been removed while the audio was read.
-        return self.policy.identify(gallery, model.probe(segments), self.top, _file_name(audio))
+        who = self.policy.identify(gallery, model.probe(segments), self.top, _file_name(audio))
+        return who.model_copy(update={"warnings": tuple(warnings)}) if warnings else who
 
     def answer_each(
         self, audio: Iterable[AudioInput], client: "Cluster | None", out: StrPath | None, resume: bool
@@ -51,7 +53,7 @@ class Query:
             files = isinstance(audio, Sequence) and any(hasattr(clip, "read") for clip in audio)
             work, local = partial(_answer, self, None), parallel if files else model.mapper
         else:
-            frozen = Query(lambda: (model, gallery), self.policy, self.top, self.channel)
+            frozen = Query(lambda: (model, gallery), self.policy, self.top, self.reading)
             work, local = partial(_answer, frozen, Path.cwd()), parallel
 
         def results() -> Iterator[Identification]:
@@ -87,7 +89,8 @@ def label_each(
     def answers(clips: Iterable[AudioInput]) -> Iterator[Labelling]:
         for clip in clips:
             try:
-                yield Labelling(turns=tuple(labeller.label(clip)), source=_file_name(clip))
+                turns = labeller.label(clip)
+                yield Labelling(turns=tuple(turns), source=_file_name(clip), warnings=turns.warnings)
             except AudioError as error:
                 yield Labelling(turns=(), source=_file_name(clip), error=str(error))
 
@@ -112,13 +115,30 @@ def label_each(
             yield result
 
 
+def turns_of(name: str, labellings: Iterable[Labelling]) -> Iterator[Labelling]:
+    """Only that person's turns, and only the recordings that have any, or an error."""
+    for one in labellings:
+        if (own := tuple(turn for turn in one.turns if turn.name == name)) or one.error:
+            yield one.model_copy(update={"turns": own})
+        else:
+            for warning in one.warnings:  # They may speak in what was passed over.
+                log_warning(warning)
+
+
 def _answer(query: Query, folder: Path | None, clip: AudioInput) -> Identification:
     """`folder` is the caller's working folder, which a worker does not share."""
     found = folder / clip if folder and isinstance(clip, str | os.PathLike) else clip
+
+    def as_given(message: str) -> str:
+        return message.replace(describe(found), describe(clip), 1)
+
     try:
-        return query.answer(found).model_copy(update={"source": _file_name(clip)})
+        who = query.answer(found)
+        return who.model_copy(
+            update={"source": _file_name(clip), "warnings": tuple(map(as_given, who.warnings))}
+        )
     except AudioError as error:
-        failure = str(error).replace(describe(found), describe(clip), 1)
+        failure = as_given(str(error))
         return Identification(decision="inconclusive", reason=failure, error=failure, source=_file_name(clip))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from spkengine import names
-from spkengine.audio import AudioInput, is_single, recordings
+from spkengine.audio import AudioInput, Reading, is_single, recordings
 from spkengine.cluster import Cluster
 from spkengine.config import MODEL_KEYS, Config, PluginChoice, StrPath
 from spkengine.diarization.labelling import Labeller
@@ -44,7 +44,7 @@ from spkengine.results import (
     Identification,
     Labelling,
     Speaker,
-    Turn,
+    Turns,
     Verification,
 )
 from spkengine.scoring.policy import Policy
@@ -169,6 +169,9 @@ class Engine:
         *,
         spans: Iterable[Span] | None = None,
         channel: int | None = None,
+        track: int | None = None,
+        rate: int | None = None,
+        encoding: str | None = None,
         force: bool = False,
         afresh: bool = False,
     ) -> Enrollment:
@@ -182,23 +185,30 @@ class Engine:
             WrongSpeakerError: One is of somebody else.
         """
         times = None if spans is None else checked_spans(spans)
-        clips: Iterable[AudioInput] = recordings(audio)
+        passed_over: list[str] = []
+        clips: Iterable[AudioInput] = recordings(audio, passed_over.append)
         if times:
             clips = list(clips)
             if len(clips) != 1:
                 raise ArgumentError(f"spans are times in one recording, and {len(clips)} were given")
-        return self._enroller.enroll(name, clips, channel=channel, force=force, afresh=afresh, spans=times)
+        reading = Reading(channel, track, rate, encoding)
+        result = self._enroller.enroll(name, clips, reading=reading, force=force, afresh=afresh, spans=times)
+        return result.model_copy(update={"warnings": (*passed_over, *result.warnings)})
 
     def enroll_folders(
         self,
         folder: StrPath,
         *,
         channel: int | None = None,
+        track: int | None = None,
+        rate: int | None = None,
+        encoding: str | None = None,
         force: bool = False,
         progress: Progress | None = None,
     ) -> list[Enrollment]:
         """Enrol one person for each sub-folder. One who cannot be enrolled has an `error`, and the rest go on."""
-        return self._enroller.enroll_folders(folder, channel=channel, force=force, progress=progress)
+        reading = Reading(channel, track, rate, encoding)
+        return self._enroller.enroll_folders(folder, reading=reading, force=force, progress=progress)
 
     def verify(
         self,
@@ -208,6 +218,9 @@ class Engine:
         false_accept_rate: float | None = None,
         threshold: float | None = None,
         channel: int | None = None,
+        track: int | None = None,
+        rate: int | None = None,
+        encoding: str | None = None,
     ) -> Verification:
         """Decide whether it is `name` who speaks, aiming to let strangers through at `false_accept_rate`.
 
@@ -215,9 +228,10 @@ class Engine:
             UnknownSpeakerError: Nobody of that name is enrolled.
         """
         policy = Policy.of(self.config, false_accept_rate, threshold)
-        segments = self._cache.current([name])[0].extractor.read(audio, channel)
+        reading, warnings = Reading(channel, track, rate, encoding), list[str]()
+        segments = self._cache.current([name])[0].extractor.read(audio, reading, warnings.append)
         model, gallery = self._cache.current([name])  # They may have been removed while the audio was read.
-        claim = policy.verify(gallery, model.probe(segments))
+        claim = policy.verify(gallery, model.probe(segments)).model_copy(update={"warnings": tuple(warnings)})
         doubt = claim and voices.doubt(segments, model, gallery, cast(float, claim.threshold))
         return claim.model_copy(update={"decision": "reject", "reason": doubt}) if doubt else claim
 
@@ -231,6 +245,9 @@ class Engine:
         false_accept_rate: float | None = None,
         threshold: float | None = None,
         channel: int | None = None,
+        track: int | None = None,
+        rate: int | None = None,
+        encoding: str | None = None,
     ) -> Identification:
         """Say who speaks, of everyone or of those in `among`, with the `top` candidates.
 
@@ -238,7 +255,8 @@ class Engine:
         `closed_set` names the best match whatever its score.
         """
         policy = Policy.of(self.config, false_accept_rate, threshold, closed_set)
-        return Query(self._current(among), policy, top, channel).answer(audio)
+        reading = Reading(channel, track, rate, encoding)
+        return Query(self._current(among), policy, top, reading).answer(audio)
 
     def identify_each(
         self,
@@ -250,6 +268,9 @@ class Engine:
         false_accept_rate: float | None = None,
         threshold: float | None = None,
         channel: int | None = None,
+        track: int | None = None,
+        rate: int | None = None,
+        encoding: str | None = None,
         client: "Cluster | None" = None,
         out: StrPath | None = None,
         resume: bool = False,
@@ -265,7 +286,8 @@ class Engine:
         """
         policy = Policy.of(self.config, false_accept_rate, threshold, closed_set)
         clips = list(recordings(audio)) if is_single(audio) else audio
-        return Query(self._current(among), policy, top, channel).answer_each(clips, client, out, resume)
+        reading = Reading(channel, track, rate, encoding)
+        return Query(self._current(among), policy, top, reading).answer_each(clips, client, out, resume)
 
     def identify_many(
         self,
@@ -277,6 +299,9 @@ class Engine:
         false_accept_rate: float | None = None,
         threshold: float | None = None,
         channel: int | None = None,
+        track: int | None = None,
+        rate: int | None = None,
+        encoding: str | None = None,
         client: "Cluster | None" = None,
         out: StrPath | None = None,
         resume: bool = False,
@@ -290,6 +315,9 @@ class Engine:
             false_accept_rate=false_accept_rate,
             threshold=threshold,
             channel=channel,
+            track=track,
+            rate=rate,
+            encoding=encoding,
             client=client,
             out=out,
             resume=resume,
@@ -306,8 +334,11 @@ class Engine:
         false_accept_rate: float | None = None,
         threshold: float | None = None,
         channel: int | None = None,
+        track: int | None = None,
+        rate: int | None = None,
+        encoding: str | None = None,
         progress: Progress | None = None,
-    ) -> list[Turn]:
+    ) -> Turns:
         """Say who speaks when. A stranger's turn has a `speaker` but no `name`, and silence is in no turn.
 
         Args:
@@ -315,7 +346,9 @@ class Engine:
             progress: It counts seconds of audio, of a total that is 0 where it is not known.
         """
         naming = self._naming(among, closed_set, false_accept_rate, threshold)
-        return Labeller(naming, speakers, channel, link=False).label(audio, progress)
+        return Labeller(naming, speakers, Reading(channel, track, rate, encoding), link=False).label(
+            audio, progress
+        )
 
     def label_each(
         self,
@@ -327,6 +360,9 @@ class Engine:
         false_accept_rate: float | None = None,
         threshold: float | None = None,
         channel: int | None = None,
+        track: int | None = None,
+        rate: int | None = None,
+        encoding: str | None = None,
         out: StrPath | None = None,
         resume: bool = False,
         progress: Progress | None = None,
@@ -337,7 +373,10 @@ class Engine:
         recordings, and `out` and `resume` are as for `identify_each`.
         """
         labeller = Labeller(
-            self._naming(among, closed_set, false_accept_rate, threshold), speakers, channel, link=True
+            self._naming(among, closed_set, false_accept_rate, threshold),
+            speakers,
+            Reading(channel, track, rate, encoding),
+            link=True,
         )
         return batch.label_each(labeller, list(recordings(audio)), out, resume, progress)
 
@@ -349,6 +388,9 @@ class Engine:
         false_accept_rate: float | None = None,
         threshold: float | None = None,
         channel: int | None = None,
+        track: int | None = None,
+        rate: int | None = None,
+        encoding: str | None = None,
         progress: Progress | None = None,
     ) -> Iterator[Labelling]:
         """The turns of one person, for each of the recordings in which they speak or which has an `error`.
@@ -361,12 +403,13 @@ class Engine:
         policy = Policy.of(self.config, false_accept_rate, threshold)
         claim = Naming.of(policy, *self._cache.current([name]))
         labeller = Labeller(
-            lambda: replace(claim, gallery=self._cache.current()[1]), None, channel, link=False
+            lambda: replace(claim, gallery=self._cache.current()[1]),
+            None,
+            Reading(channel, track, rate, encoding),
+            link=False,
         )
-        return (
-            one.model_copy(update={"turns": own})
-            for one in batch.label_each(labeller, list(recordings(audio)), None, False, progress)
-            if (own := tuple(turn for turn in one.turns if turn.name == person.name)) or one.error
+        return batch.turns_of(
+            person.name, batch.label_each(labeller, list(recordings(audio)), None, False, progress)
         )
 
     def listen(
@@ -396,9 +439,19 @@ class Engine:
         naming = lru_cache(1)(partial(Naming.of, policy))
         return lambda: naming(*current())
 
-    def inspect(self, audio: AudioInput, *, channel: int | None = None) -> inspection.Inspection:
+    def inspect(
+        self,
+        audio: AudioInput,
+        *,
+        channel: int | None = None,
+        track: int | None = None,
+        rate: int | None = None,
+        encoding: str | None = None,
+    ) -> inspection.Inspection:
         """The first minute of `audio`, where in it speech is heard, and what is wrong with the recording."""
-        return inspection.inspect(self._cache.model().extractor, audio, channel)
+        return inspection.inspect(
+            self._cache.model().extractor, audio, Reading(channel, track, rate, encoding)
+        )
 
     def speech_meter(self) -> SpeechMeter:
         """Something to feed a recording to while it is made, which counts its net speech."""
@@ -524,10 +577,20 @@ class Engine:
         rows = sorted(self._store.speakers(), key=lambda row: names.fold(row.name))
         return calibrate(model, {row.name: partial(speech, row) for row in rows}, progress=progress)
 
-    def set_noise(self, audio: AudioInput | None, *, channel: int | None = None) -> None:
+    def set_noise(
+        self,
+        audio: AudioInput | None,
+        *,
+        channel: int | None = None,
+        track: int | None = None,
+        rate: int | None = None,
+        encoding: str | None = None,
+    ) -> None:
         """Keep a recording of the room for the `ltsd` VAD and for noise reduction, or forget it."""
         self._store.set_noise(
-            None if audio is None else inspection.room_noise(self._registry.gate(), audio, channel)
+            None
+            if audio is None
+            else inspection.room_noise(self._registry.gate(), audio, Reading(channel, track, rate, encoding))
         )
 
     @property

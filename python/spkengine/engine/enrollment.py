@@ -8,7 +8,7 @@ from typing import cast
 
 from spkengine import names
 from spkengine.arrays import Arrays
-from spkengine.audio import AudioInput, describe
+from spkengine.audio import AudioInput, Reading, describe
 from spkengine.audio.folders import people_folders
 from spkengine.config import Config, StrPath
 from spkengine.engine.cache import Cache
@@ -55,13 +55,13 @@ class Enroller:
         name: str,
         audio: Iterable[AudioInput],
         *,
-        channel: int | None,
+        reading: Reading,
         force: bool,
         afresh: bool = False,
         spans: Sequence[tuple[float, float]] | None = None,
     ) -> Enrollment:
         name = names.clean(name)
-        recordings = read_all(self.cache.model().extractor, audio, channel, spans)
+        recordings = read_all(self.cache.model().extractor, audio, reading, spans)
         # The maths runs outside any transaction. If this person is changed elsewhere meanwhile, it is done
         # again under the lock, so that many who add to one person do not keep undoing each other's work.
         if result := self._write(self._draft(name, recordings, force, afresh)):
@@ -70,7 +70,7 @@ class Enroller:
             return cast(Enrollment, self._write(self._draft(name, recordings, force, afresh)))
 
     def enroll_folders(
-        self, folder: StrPath, *, channel: int | None, force: bool, progress: Progress | None
+        self, folder: StrPath, *, reading: Reading, force: bool, progress: Progress | None
     ) -> list[Enrollment]:
         """People are read in parallel and written in order. One who cannot be enrolled has an `error`."""
         (people, faults), model = people_folders(folder), self.cache.model()
@@ -78,14 +78,14 @@ class Enroller:
         def draft(name: str) -> Draft | Enrollment:
             try:
                 return self._draft(
-                    names.clean(name), read_all(model.extractor, people[name], channel), force, False
+                    names.clean(name), read_all(model.extractor, people[name], reading), force, False
                 )
             except _REFUSALS as error:
                 return _refused(name, error)
 
         def write(name: str, made: Draft) -> Enrollment:
             try:
-                return self._write(made) or self.enroll(name, people[name], channel=channel, force=force)
+                return self._write(made) or self.enroll(name, people[name], reading=reading, force=force)
             except _REFUSALS as error:
                 return _refused(name, error)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spkengine.arrays import SAMPLE_RATE, TICK, TICKS_PER_SECOND, Mask, Samples
-from spkengine.audio import AudioInput, blocks, describe, quality
+from spkengine.audio import AudioInput, Reading, blocks, describe, log_warning, quality
 from spkengine.errors import AudioError
 from spkengine.frontend.features import Extractor
 from spkengine.frontend.segments import Segment, cut, is_narrowband, mean_over
@@ -30,9 +30,10 @@ class Inspection:
         return int(self.speech.sum()) / TICKS_PER_SECOND
 
 
-def inspect(extractor: Extractor, audio: AudioInput, channel: int | None) -> Inspection:
+def inspect(extractor: Extractor, audio: AudioInput, reading: Reading) -> Inspection:
     stretches, masks, segments = [np.zeros(0, np.float32)], [np.zeros(0, bool)], []
-    for samples in cut(blocks(audio, channel=channel)):
+    passed_over: list[str] = []
+    for samples in cut(blocks(audio, reading, passed_over.append)):
         stretches.append(samples)
         masks.append(extractor.refine(samples, checked.detect(extractor.gate, samples)))
         if masks[-1].any():
@@ -40,7 +41,7 @@ def inspect(extractor: Extractor, audio: AudioInput, channel: int | None) -> Ins
         if sum(map(len, stretches)) >= _LONGEST:
             break
     samples, speech = np.concatenate(stretches)[:_LONGEST], np.concatenate(masks)[: _LONGEST // TICK]
-    return Inspection(samples, speech, tuple(warnings(describe(audio), segments)))
+    return Inspection(samples, speech, (*passed_over, *warnings(describe(audio), segments)))
 
 
 def warnings(source: str, segments: Sequence[Segment]) -> Iterator[str]:
@@ -53,9 +54,9 @@ def warnings(source: str, segments: Sequence[Segment]) -> Iterator[str]:
         yield f"{source} is of telephone quality: add a wideband recording if you can"
 
 
-def room_noise(gate: Vad, audio: AudioInput, channel: int | None) -> Samples:
+def room_noise(gate: Vad, audio: AudioInput, reading: Reading) -> Samples:
     """The first ten seconds of a recording in which nobody speaks, with their peak at 1."""
-    samples = next(cut(blocks(audio, channel=channel)), np.zeros(0, np.float32))[:_LONGEST_NOISE]
+    samples = next(cut(blocks(audio, reading, log_warning)), np.zeros(0, np.float32))[:_LONGEST_NOISE]
     if len(samples) < SAMPLE_RATE / 2 or not samples.any():
         raise AudioError(
             f"{describe(audio)} is no sample of noise: that takes half a second that is not all silence"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import IO, cast
 
 from spkengine.arrays import Samples
-from spkengine.audio import AudioInput, MonoStream, blocks, describe
+from spkengine.audio import AudioInput, MonoStream, Reading, blocks, describe
 from spkengine.engine import inspection
 from spkengine.errors import ArgumentError, NoSpeechError
 from spkengine.frontend.features import Extractor
@@ -27,6 +27,9 @@ class Recording:
     unlike_channels: list[int]
     """Those that were mixed, but may each have their own voice. Empty if it cannot be read `again`."""
     again: Callable[[], AudioInput]
+    reading: Reading
+    passed_over: list[str]
+    """Unlike the `warnings`, these matter even where it adds nothing: its speech may be on another track."""
 
     @property
     def file(self) -> str | None:
@@ -40,7 +43,7 @@ def segments_of(clips: Iterable[Recording]) -> list[Segment]:
 def read_all(
     extractor: Extractor,
     audio: Iterable[AudioInput],
-    channel: int | None,
+    reading: Reading,
     spans: Sequence[tuple[float, float]] | None = None,
 ) -> list[Recording]:
     """Read each recording, holding no more of them all than one voiceprint can use."""
@@ -48,7 +51,7 @@ def read_all(
 
     def segments() -> Iterator[tuple[int, Segment]]:
         for index, one in enumerate(audio):
-            clip = _read(extractor, one, channel, spans)
+            clip = _read(extractor, one, reading, spans)
             repeated = any(clip.digest == other.digest for other in heard)
             heard.append(replace(clip, segments=[]))
             if clip.speech_seconds >= LEAST_SECONDS and not repeated:
@@ -60,15 +63,18 @@ def read_all(
         raise ArgumentError("there is no audio to enrol")
     if not any(clip.segments for clip in heard):
         where = heard[0].source if len(heard) == 1 else f"any of the {len(heard)} recordings"
-        raise NoSpeechError(f"no speech was heard in {where}: nothing was enrolled")
+        raise NoSpeechError(
+            "; ".join([f"no speech was heard in {where}: nothing was enrolled", *heard[0].passed_over])
+        )
     return heard
 
 
 def _read(
-    extractor: Extractor, audio: AudioInput, channel: int | None, spans: Sequence[tuple[float, float]] | None
+    extractor: Extractor, audio: AudioInput, reading: Reading, spans: Sequence[tuple[float, float]] | None
 ) -> Recording:
     digest, seconds, source = hashlib.sha256(), 0.0, describe(audio)
-    stream, file = MonoStream(channel), cast(IO[bytes], audio) if hasattr(audio, "read") else None
+    passed_over: list[str] = []
+    stream, file = MonoStream(reading.channel), cast(IO[bytes], audio) if hasattr(audio, "read") else None
     start = file.tell() if file and getattr(file, "seekable", bool)() else None
 
     def again() -> AudioInput:
@@ -77,7 +83,7 @@ def _read(
         return audio
 
     def digested() -> Iterator[Samples]:
-        whole = blocks(audio, stream=stream)
+        whole = blocks(audio, reading, passed_over.append, stream=stream)
         for block in within(whole, spans) if spans else whole:
             digest.update(block.data)
             yield block
@@ -94,13 +100,16 @@ def _read(
         list(inspection.warnings(source, segments)),
         [] if once or spans else stream.unlike_channels(),
     )
-    return Recording(source, digest.digest(), round(seconds, 2), segments, warnings, channels, again)
+    return Recording(
+        source, digest.digest(), round(seconds, 2), segments, warnings, channels, again, reading, passed_over
+    )
 
 
 def sort_out(heard: Sequence[Recording], known: set[bytes]) -> tuple[list[Recording], list[str]]:
     """The recordings that add something, and what there is to say of them all."""
     new, warnings = [], []
     for clip in heard:
+        warnings += clip.passed_over
         if clip.speech_seconds < LEAST_SECONDS:
             warnings.append(f"no speech was heard in {clip.source}, so it was left out")
         elif clip.digest in known:

@@ -1,6 +1,7 @@
 """One name, one voice: what enrolment refuses unless it is forced."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 from spkengine.arrays import Arrays
@@ -21,7 +22,7 @@ _FORCE = "(--force, force=True)"
 
 def check_one_voice(model: SpeakerModel, clip: Recording) -> None:
     heard = {
-        channel: voices.voices(model.extractor.read(clip.again(), channel))
+        channel: voices.voices(model.extractor.read(clip.again(), replace(clip.reading, channel=channel)))
         for channel in clip.unlike_channels
     }
     spoken = [(channel, one) for channel, one in heard.items() if one]

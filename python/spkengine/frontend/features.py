@@ -7,7 +7,7 @@ import numpy as np
 
 from spkengine import kernels
 from spkengine.arrays import SAMPLE_RATE, TICKS_PER_SECOND, Frames, Mask, Samples, Ticks
-from spkengine.audio import AudioInput, blocks, quality
+from spkengine.audio import AS_PLAYED, AudioInput, Reading, Warn, blocks, quality
 from spkengine.frontend.segments import PROBE_SECONDS, Segment, bounded, cut, mean_over
 from spkengine.jobs import checkpoint
 from spkengine.plugin import checked
@@ -51,9 +51,11 @@ class Extractor:
                 yield Segment.around(samples, _foreground(samples, speech), start)
             start += len(speech)
 
-    def read(self, audio: AudioInput, channel: int | None = None) -> list[Segment]:
+    def read(
+        self, audio: AudioInput, reading: Reading = AS_PLAYED, warn: Warn | None = None
+    ) -> list[Segment]:
         """The speech in `audio` that it is to be judged by."""
-        return bounded(self.segments(blocks(audio, channel=channel)), PROBE_SECONDS)
+        return bounded(self.segments(blocks(audio, reading, warn)), PROBE_SECONDS)
 
     def features(self, segments: Sequence[Segment]) -> Features:
         """An utterance for each segment that has any frames of speech."""

@@ -4,11 +4,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
-import numpy as np
 from fastapi import APIRouter, Depends, Query, WebSocket, WebSocketDisconnect
 from fastapi.security.utils import get_authorization_scheme_param
 
-from spkengine.audio.source import Audio, check_length
+from spkengine.audio import Reading
+from spkengine.audio.raw import RawStream
+from spkengine.audio.source import check_length
 from spkengine.diarization.live import Conversation
 from spkengine.errors import ArgumentError, SpkEngineError
 from spkengine.results import Result, Turn
@@ -60,7 +61,9 @@ async def listen(
         with suppress(WebSocketDisconnect):
             await socket.accept(protocol)
             try:
-                await _follow(socket, conversation, asked.rate)
+                await _follow(
+                    socket, conversation, RawStream(Reading(rate=asked.rate, encoding=asked.encoding))
+                )
             except SpkEngineError as error:
                 await socket.send_text(Problem(error=str(Refusal.of(error))).to_json())
                 await socket.close(_POLICY_VIOLATION)
@@ -68,13 +71,10 @@ async def listen(
         service.streams -= 1
 
 
-async def _follow(socket: WebSocket, conversation: Conversation, rate: int) -> None:
-    run, shown, odd = service_of(socket).run, None, b""
+async def _follow(socket: WebSocket, conversation: Conversation, raw: RawStream) -> None:
+    run, shown = service_of(socket).run, None
     while (data := (message := await socket.receive()).get("bytes")) is not None:
-        data = odd + data  # A message may end in the middle of a sample.
-        samples = np.frombuffer(data, "<i2", len(data) // 2)
-        odd = data[samples.nbytes :]
-        ended = await run(conversation.feed, Audio(samples, rate))
+        ended = await run(conversation.feed, raw.feed(data))
         check_length(conversation.seconds)
         current = conversation.current
         speaking = (current.start, current.speaker) if current else None

@@ -6,8 +6,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from spkengine import limits, speaker_count
+from spkengine.audio.reading import ENCODINGS, Reading
 
 Name = Annotated[str, Field(min_length=1, max_length=limits.MAX_NAME_LENGTH)]
+SampleRate = Annotated[int, Field(ge=limits.MIN_SAMPLE_RATE, le=limits.MAX_SAMPLE_RATE)]
+Encoding = Annotated[str, Field(pattern=f"^({'|'.join(ENCODINGS)})$")]
 Unset = SkipJsonSchema[None]
 
 
@@ -18,7 +21,7 @@ class Asked(BaseModel):
 
     def choices(self) -> dict[str, Any]:
         """Those that were given, and that the engine's call takes as they are."""
-        return self.model_dump(exclude_unset=True, exclude={"channel", "rate"})
+        return self.model_dump(exclude_unset=True, exclude=set(Recorded.model_fields))
 
 
 class Named(Asked):
@@ -33,6 +36,14 @@ class Recorded(Asked):
     channel: Annotated[int, Field(ge=0, lt=limits.MAX_CHANNELS)] | Unset = Field(
         None, description="Listen to this channel alone, counted from 0"
     )
+    track: Annotated[int, Field(ge=0)] | Unset = Field(
+        None, description="Listen to this sound track, counted from 0; by default, a player's choice"
+    )
+    rate: SampleRate | Unset = Field(None, description="The body is raw mono samples at this rate, in Hz")
+    encoding: Encoding | Unset = Field(None, description="Of raw samples; by default, `s16le`")
+
+    def reading(self) -> Reading:
+        return Reading(self.channel, self.track, self.rate, self.encoding)
 
 
 class Strict(Asked):
@@ -72,6 +83,5 @@ class Label(Recorded, Open):
 
 
 class Listen(Open):
-    rate: int = Field(
-        ge=limits.MIN_SAMPLE_RATE, le=limits.MAX_SAMPLE_RATE, description="Of the samples, in Hz"
-    )
+    rate: SampleRate = Field(description="Of the samples, in Hz")
+    encoding: Encoding = Field("s16le", description="Of the samples")

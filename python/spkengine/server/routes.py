@@ -1,9 +1,10 @@
 """The calls over HTTP. Their docstrings are the OpenAPI document's descriptions."""
 
+import json
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote_to_bytes
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.requests import HTTPConnection
 
@@ -97,11 +98,19 @@ async def identify(
 
 
 @router.post("/label", **_upload(404))
-async def label(request: Request, caller: FullCaller, asked: Annotated[queries.Label, Query()]) -> list[Turn]:
-    """Say who speaks when. A stranger's turn has no `name`, and a `speaker` such as `Speaker 1`."""
+async def label(
+    request: Request, response: Response, caller: FullCaller, asked: Annotated[queries.Label, Query()]
+) -> list[Turn]:
+    """Say who speaks when. A stranger's turn has no `name`, and a `speaker` such as `Speaker 1`.
+
+    Warnings of what was passed over in the recording come as a JSON list in the header `Spkengine-Warnings`.
+    """
     service = service_of(request)
     async with service.upload(request, caller, asked, Engine.label) as work:
-        return await service.run(work, service.engine)
+        turns = await service.run(work, service.engine)
+    if turns.warnings:
+        response.headers["Spkengine-Warnings"] = json.dumps(turns.warnings)
+    return turns
 
 
 @router.get("/speakers", responses=documented(*_GUARDED))

@@ -65,7 +65,7 @@ class Service:
         async with self._room[caller]:
             body = await uploads.receive(request, self.limits.max_megabytes)
             work = partial(method, **asked.choices())
-            yield partial(uploads.call_with, work, body, asked.channel, self.limits.max_seconds)
+            yield partial(uploads.call_with, work, body, asked.reading(), self.limits.max_seconds)
 
     async def verify(self, request: Request, caller: Caller, asked: queries.Verify) -> Verification:
         attempt = partial(self._throttles[caller].attempt, asked.name)

@@ -3,14 +3,14 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from starlette.requests import ClientDisconnect, Request
 
-from spkengine import Engine
+from spkengine import Engine, Turns
 from spkengine.arrays import SAMPLE_RATE
-from spkengine.audio import Audio, blocks
+from spkengine.audio import Audio, Reading, Warn, blocks
 from spkengine.server.refusals import Refusal
 
 R = TypeVar("R")
@@ -41,16 +41,25 @@ async def receive(request: Request, max_megabytes: float) -> bytes:
     return b"".join(chunks)
 
 
-def call_with(
-    work: Callable[..., R], body: bytes, channel: int | None, max_seconds: float, engine: Engine
-) -> R:
-    return work(engine, audio=_decode(body, channel, max_seconds))
+def call_with(work: Callable[..., R], body: bytes, reading: Reading, max_seconds: float, engine: Engine) -> R:
+    warnings: list[str] = []
+    answer = work(engine, audio=_decode(body, reading, warnings.append, max_seconds))
+    return cast(R, _warned(answer, warnings)) if warnings else answer
 
 
-def _decode(body: bytes, channel: int | None, max_seconds: float) -> Audio:
+def _warned(answer: Any, warnings: list[str]) -> Any:
+    """The engine is given samples, so it knows nothing of what their decoding passed over."""
+    if isinstance(answer, Turns):
+        return Turns(answer, warnings)
+    if isinstance(answer, tuple):  # An answer, and a note for the log.
+        return _warned(answer[0], warnings), *answer[1:]
+    return answer.model_copy(update={"warnings": (*warnings, *answer.warnings)})
+
+
+def _decode(body: bytes, reading: Reading, warn: Warn, max_seconds: float) -> Audio:
     """Mono at 16 kHz. It is measured block by block, since a few kilobytes can unpack into hours."""
     held, length, deadline = [], 0, time.thread_time() + DECODE_CPU_SECONDS
-    for block in blocks(body, channel=channel):
+    for block in blocks(body, reading, warn):
         length += len(block)
         if length > max_seconds * SAMPLE_RATE:
             raise Refusal(413, f"the recording is longer than this server's limit of {max_seconds:g} s")

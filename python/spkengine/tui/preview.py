@@ -1,5 +1,6 @@
 """A recording that the user gave, and the pictures of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -30,7 +31,8 @@ class Preview:
     warnings: tuple[str, ...]
 
     @classmethod
-    def of(cls, engine: Engine, source: Source) -> Self:
+    def of(cls, engine: Engine, source: Source, said: Sequence[str] = ()) -> Self:
+        """`said` are the warnings of a result, which heard all of the recording."""
         inspection, title = engine.inspect(source), title_of(source)
         return cls(
             title,
@@ -40,5 +42,8 @@ class Preview:
             kernels.frame_energy(inspection.samples, SAMPLE_RATE, frame_ms=10, shift_ms=10) ** 0.5,
             kernels.fbank(inspection.samples, SAMPLE_RATE, shift_ms=10, filters=48, high_hz=8_000),
             kernels.mfcc(inspection.samples, SAMPLE_RATE, shift_ms=10),
-            tuple(warning.replace(str(source), title) for warning in inspection.warnings),
+            tuple(
+                warning.replace(str(source), title)
+                for warning in dict.fromkeys([*said, *inspection.warnings])
+            ),
         )

@@ -11,7 +11,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 
-from spkengine import names, reports
+from spkengine import Turns, names, reports
 from spkengine.audio import AudioInput, MonoStream, blocks
 from spkengine.audio.tape import Tape
 from spkengine.diarization.recording import speaker_range
@@ -31,7 +31,7 @@ from spkengine.tui.widgets.lanes import Lane, Talk
 from spkengine.tui.widgets.menu import Item, Menu
 from spkengine.tui.widgets.rows import Rows
 from spkengine.tui.widgets.timeline import Timeline
-from spkengine.tui.words import clock, count
+from spkengine.tui.words import clock, count, sentence
 from spkengine.tui.work import Job
 
 _FRAME_SECONDS = 0.1
@@ -240,17 +240,21 @@ class ConversationPage(Page):
             self.talk = replace(self.talk, seconds=max(self.talk.seconds, tape.seconds))
             self._move(self.now)
 
-        def labelled(talk: Talk) -> None:
-            if not talk.turns:
-                self.notices.say(f"No speech was heard in {path.name}.", "warning")
+        def labelled(turns: Turns) -> None:
+            said = [sentence(one.replace(str(path), path.name)) for one in turns.warnings]
+            if said or not turns:
+                self.notices.say(
+                    " ".join([f"No speech was heard in {path.name}."] * (not turns) + said), "warning"
+                )
+            if not turns:
                 return
             self._source = path
-            self._present(talk)
+            self._present(Talk.of(turns))
             self._taping = self.session.start(lambda _: tape.record(blocks(path)), taped)
 
         self.start(
             "Labelling",
-            lambda job: Talk.of(engine.label(path, speakers=speakers, progress=job.progress)),
+            lambda job: engine.label(path, speakers=speakers, progress=job.progress),
             labelled,
         )
 

@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 
 from spkengine import names
-from spkengine.audio import recordings
+from spkengine.audio import recordings, unsaid
 from spkengine.engine import profiles
 from spkengine.errors import ArgumentError, WrongSpeakerError
 from spkengine.results import RECOMMENDED_SECONDS, Enrollment
@@ -167,7 +167,7 @@ class EnrollPage(Page):
         engine = self.session.engine
 
         def work(_: Job) -> tuple[Enrollment, Preview | None]:
-            first = next(recordings(sources))
+            first = next(recordings(sources, unsaid))  # The enrolment says what is passed over.
             clip = Preview.of(engine, first) if isinstance(first, Source) else None
             result = engine.enroll(name, sources, force=force)
             if profile:
@@ -205,9 +205,10 @@ class EnrollPage(Page):
         errors = [(one.name, one.error) for one in results if one.error]
         failures = [warning(f"{name}: {REMEDY.sub('', error)}") for name, error in errors]
         done = f"Enrolled {len(results) - len(failures):,} of {people(len(results))}."
+        cautions = [warning(said) for one in results for said in one.warnings]
         forcible = any(REMEDY.search(error) for _, error in errors)
         remedy = muted("To add a refused recording anyway, enrol that person by name.")
-        self._tell(line((done, "bold")), *[remedy] * forcible, *failures)
+        self._tell(line((done, "bold")), *[remedy] * forcible, *failures, *cautions)
 
     def _draw(self, width: int, height: int) -> Lines:
         return middle(as_block(self._lines(width, height), width), height)

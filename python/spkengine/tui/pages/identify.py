@@ -113,7 +113,7 @@ class IdentifyPage(TrialPage):
                 job.progress("Identifying", done, len(clips))
                 job.post(self._add, result)
             alone = clips[0] if len(clips) == 1 and not result.error else None
-            return Preview.of(engine, alone) if isinstance(alone, Source) else None
+            return Preview.of(engine, alone, result.warnings) if isinstance(alone, Source) else None
 
         self.clear()
         self._sources = sources
@@ -161,6 +161,8 @@ class IdentifyPage(TrialPage):
         if not undecided:
             top = beside(self.session.avatars.draw(result.name, rows), middle(top, rows))
         reason = wrap(line(sentence(result.reason)), width)
-        reason += self.cautions(width, height - len(top) - len(reason) - len(result.candidates))
+        reason += self.cautions(
+            width, height - len(top) - len(reason) - len(result.candidates), result.warnings
+        )
         candidates = ranking(result, width, max(height - len(top) - len(reason), 2))
         return middle(spaced([top, reason, candidates], height), height)

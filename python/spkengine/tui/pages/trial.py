@@ -49,12 +49,13 @@ class TrialPage(Page):
             return trouble(self.error, width, height)
         return self.draw_answer(width, height) if self.session.view.people else welcome(width, height)
 
-    def cautions(self, width: int, room: int) -> Lines:
+    def cautions(self, width: int, room: int, said: tuple[str, ...] = ()) -> Lines:
         """What is wrong with the recording, without the advice where that would take more than `room` lines."""
-        warnings = self.clip_view.clip.warnings if self.clip_view.clip else ()
+        warnings = self.clip_view.clip.warnings if self.clip_view.clip else said
         whole = [one for reason in warnings for one in wrap(warning(sentence(reason)), width)]
-        faults = (re.sub(r".* is ([^:(]+?) ?[:(].*", r"\1", one) for one in warnings)
-        return whole if len(whole) <= max(room, 0) else [warning(f"The clip is {', '.join(faults)}")]
+        faults = [re.sub(r".*? ((is|has) [^:(]+?) ?([:(]|, ).*", r"\1", one) for one in warnings]
+        brief = ", ".join(sorted(faults, key=lambda one: one.startswith("has"))).replace(", is ", ", ")
+        return whole if len(whole) <= max(room, 0) else [warning(f"The clip {brief}")]
 
     def clear(self) -> None:
         self.drop_job()

@@ -94,11 +94,12 @@ class VerifyPage(TrialPage):
         self.clear()
         self._source = source
         self.finder.search.select_all()  # So that the next name is typed over this one.
-        self.start(
-            "Verifying",
-            lambda _: (engine.verify(name, source, false_accept_rate=rate), Preview.of(engine, source)),
-            lambda found: self._show(*found),
-        )
+
+        def work(_: object) -> tuple[Verification, Preview]:
+            claim = engine.verify(name, source, false_accept_rate=rate)
+            return claim, Preview.of(engine, source, claim.warnings)
+
+        self.start("Verifying", work, lambda found: self._show(*found))
 
     def _show(self, result: Verification, clip: Preview) -> None:
         self.result = result
