@@ -21,8 +21,9 @@ if TYPE_CHECKING:
         Turn,
         Verification,
     )
-    from spkengine.storeless import label
+    from spkengine.storeless import compare, embed, label
     from spkengine.training.train import train
+    from spkengine.voiceprint import Voiceprint
 
 __version__ = VERSION
 __all__ = [
@@ -38,6 +39,9 @@ __all__ = [
     "SpkEngineError",
     "Turn",
     "Verification",
+    "Voiceprint",
+    "compare",
+    "embed",
     "evaluate",
     "label",
     "train",
@@ -48,6 +52,9 @@ _MODULES = {
     "Audio": "audio",
     "Config": "config",
     "Engine": "engine",
+    "Voiceprint": "voiceprint",
+    "compare": "storeless",
+    "embed": "storeless",
     "evaluate": "evaluation",
     "label": "storeless",
     "train": "training.train",

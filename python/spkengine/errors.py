@@ -45,6 +45,10 @@ class SeveralVoicesError(WrongSpeakerError):
     """A recording that was to be enrolled has more than one person in it."""
 
 
+class VoiceprintError(SpkEngineError, ValueError):
+    """A voiceprint is damaged, is not one, or was made by another model."""
+
+
 class UnknownSpeakerError(SpkEngineError, LookupError):
     """A name was never enrolled."""
 

@@ -15,7 +15,7 @@ from spkengine.diarization.live import Conversation
 from spkengine.diarization.naming import Naming
 from spkengine.diarization.recording import SpeakerCount
 from spkengine.diarization.rolling import SpeechMeter
-from spkengine.engine import advice, batch, inspection, profiles, upgrade, voices
+from spkengine.engine import advice, batch, comparison, exchange, importing, inspection, profiles, upgrade
 from spkengine.engine.batch import Current, Query
 from spkengine.engine.cache import Cache
 from spkengine.engine.enrollment import Enroller
@@ -48,7 +48,8 @@ from spkengine.results import (
     Verification,
 )
 from spkengine.scoring.policy import Policy
-from spkengine.store import SpeakerRow, Store, backup
+from spkengine.store import SpeakerRow, Store, backup, blocks
+from spkengine.voiceprint import Voiceprint
 
 
 class Engine:
@@ -179,7 +180,7 @@ class Engine:
 
         Raises:
             NoSpeechError: Nobody speaks in any of them.
-            WrongSpeakerError: One is of somebody else.
+            WrongSpeakerError: One is of somebody else or, as `SeveralVoicesError`, has more than one voice.
         """
         times = None if spans is None else checked_spans(spans)
         clips: Iterable[AudioInput] = recordings(audio)
@@ -217,9 +218,59 @@ class Engine:
         policy = Policy.of(self.config, false_accept_rate, threshold)
         segments = self._cache.current([name])[0].extractor.read(audio, channel)
         model, gallery = self._cache.current([name])  # They may have been removed while the audio was read.
-        claim = policy.verify(gallery, model.probe(segments))
-        doubt = claim and voices.doubt(segments, model, gallery, cast(float, claim.threshold))
-        return claim.model_copy(update={"decision": "reject", "reason": doubt}) if doubt else claim
+        return comparison.verify(model, policy, gallery, segments)
+
+    def embed(self, audio: AudioInput | Iterable[AudioInput], *, channel: int | None = None) -> Voiceprint:
+        """The voiceprint of one or more recordings of a person. Unlike `enroll`, it does not check that they are.
+
+        Raises:
+            NoSpeechError: Nobody speaks in any of them.
+        """
+        return comparison.embed(self._cache.model(), recordings(audio), channel)
+
+    def compare(
+        self,
+        first: Voiceprint | AudioInput,
+        second: Voiceprint | AudioInput,
+        *,
+        false_accept_rate: float | None = None,
+        threshold: float | None = None,
+        channel: int | None = None,
+    ) -> Verification:
+        """Decide whether two voices are one person's, as `verify` would if the first were enrolled.
+
+        Raises:
+            VoiceprintError: A voiceprint is damaged, or was made by another model.
+        """
+        policy, model = Policy.of(self.config, false_accept_rate, threshold), self._cache.model()
+        sides = [
+            one if isinstance(one, Voiceprint) else model.extractor.read(one, channel)
+            for one in (first, second)
+        ]
+        return comparison.compare(model, policy, self._cache.standing()[0], *sides)
+
+    def voiceprint(self, name: str) -> Voiceprint:
+        """That of somebody who is enrolled."""
+        with self._store.transaction():
+            row = self._store.get(name)
+            return exchange.exported(self._cache.model(), row.speech_seconds, self._store.voiceprint(row))
+
+    def add_voiceprints(
+        self,
+        pairs: Iterable[tuple[str, Voiceprint]],
+        *,
+        force: bool = False,
+        progress: Progress | None = None,
+    ) -> int:
+        """Enrol any number of people from (name, voiceprint), and count the pairs: all of them or, on an error, none.
+
+        A name that is there already gains a clip. `force` skips the check that it is of the same person.
+
+        Raises:
+            VoiceprintError: One is damaged, or was made by another model.
+            WrongSpeakerError: One is not of the person who has that name.
+        """
+        return importing.add_voiceprints(self._enroller, pairs, force, progress)
 
     def identify(
         self,
@@ -404,11 +455,22 @@ class Engine:
         """Something to feed a recording to while it is made, which counts its net speech."""
         return SpeechMeter(self._cache.model().extractor.gate)
 
-    def speakers(self) -> list[Speaker]:
-        """Everyone, in order of name."""
-        return [
-            self._speaker(row) for row in sorted(self._store.speakers(), key=lambda row: names.fold(row.name))
-        ]
+    def speakers(self, matching: str = "", *, limit: int | None = None) -> list[Speaker]:
+        """Everyone, or those with `matching` in their names, in order of name. `limit` takes the first enrolled."""
+        if not isinstance(matching, str) or not (limit is None or (isinstance(limit, int) and limit >= 0)):
+            raise ArgumentError("matching is text, and limit a whole number from 0")
+        rows = (
+            self._store.search(matching, limit) if matching or limit is not None else self._store.speakers()
+        )
+        return [self._speaker(row) for row in sorted(rows, key=lambda row: names.fold(row.name))]
+
+    def count(self) -> int:
+        """How many people are enrolled."""
+        with self._store.transaction() as db:
+            return blocks.count(db)
+
+    def __contains__(self, name: str) -> bool:
+        return self._store.find(name) is not None
 
     def advice(self) -> list[str]:
         """What the store's owner should know, in plain words."""

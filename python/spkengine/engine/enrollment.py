@@ -14,7 +14,7 @@ from spkengine.config import Config, StrPath
 from spkengine.engine.cache import Cache
 from spkengine.engine.impostors import all_trials, stand_in
 from spkengine.engine.recordings import Recording, read_all, segments_of, sort_out
-from spkengine.engine.same_voice import check_one_voice, check_same_person
+from spkengine.engine.same_voice import check_one_voice, check_same_person, check_same_voiceprint
 from spkengine.errors import ArgumentError, AudioError, EnrollmentError, NoSpeechError
 from spkengine.frontend.segments import Segment, bounded, opening
 from spkengine.jobs import Progress, tracked
@@ -24,6 +24,7 @@ from spkengine.scoring.calibration import threshold_for
 from spkengine.scoring.impostors import SAMPLE_SECONDS, Trials, impostor_trials
 from spkengine.scoring.policy import Policy
 from spkengine.store import ClipRow, NewClip, SpeakerRow, State, Store, blobs, trials
+from spkengine.store.clips import digest_of
 
 _LOOK_ALIKE_RATE = 0.001
 _REFUSALS = ArgumentError, AudioError, EnrollmentError
@@ -93,6 +94,21 @@ class Enroller:
             pairs = zip(people, drafts, strict=True)
             results = [write(name, made) if isinstance(made, Draft) else made for name, made in pairs]
         return results + [_refused(name, fault) for name, fault in faults.items()]
+
+    def add_voiceprint(self, name: str, seconds: float, voiceprint: Arrays, *, force: bool) -> None:
+        """One more clip for somebody who is enrolled."""
+        with self.store.change():
+            model, speaker, digest = self.cache.model(), self.store.get(name), digest_of(voiceprint)
+            before = self.store.clips(speaker)
+            if any(digest in clip.digests for clip in before):
+                return
+            if not force:
+                check_same_voiceprint(
+                    model, Policy.of(self.config), self.cache.current([name])[1], voiceprint
+                )
+            new = NewClip(None, digest, seconds, voiceprint, [])
+            as_kept = ClipRow(0, None, [digest], seconds, 0, voiceprint, range(0), False)
+            self.store.add(name, [new], self._voiceprint(model, speaker, [*before, as_kept], [], []))
 
     def remove_clip(self, name: str, id: int) -> SpeakerRow:
         with self.store.change() as db:

@@ -20,13 +20,17 @@ def stand_in(model: SpeakerModel, voiceprint: Arrays, speech: Sequence[Segment])
     return probe if probe.seconds >= LEAST_SECONDS else None
 
 
-def all_trials(store: Store, model: SpeakerModel) -> dict[int, Trials]:
-    """There are none where scores have no scale to be judged on."""
+def all_trials(store: Store, model: SpeakerModel, newcomers: range | None = None) -> dict[int, Trials]:
+    """Those to keep of everyone, or of `newcomers`. There are none where scores have no scale to be judged on."""
     if not model.calibration:
         return {}
     with store.transaction() as db:
         gallery = Gallery(blocks.read(db, first) for first, _ in blocks.sample(db, MOST_COMPARED))
-        chosen = gallery.some(sorted(gallery.ids.tolist(), key=trials.rank)[:MOST_PROBES])
+        ids = gallery.ids.tolist()
+        if newcomers is not None:
+            ids = [*trials.speakers(db), *(id for id in ids if id in newcomers)]
+        ids = sorted(ids, key=trials.rank)[:MOST_PROBES]
+        chosen = gallery.some([id for id in ids if newcomers is None or id in newcomers])
         if not chosen:
             return {}
         (people,) = chosen.blocks
@@ -36,10 +40,13 @@ def all_trials(store: Store, model: SpeakerModel) -> dict[int, Trials]:
             for name in people.names
         ]
 
+    # Scoring speech against thousands of models of frames would take minutes.
+    others = chosen if needs_speech else gallery
+
     def tried(row: int) -> Trials | None:
         probe = stand_in(model, people.voiceprints[row], speech[row])
         return (
-            impostor_trials(people.ids, chosen.uncorrected(probe)[0], int(people.ids[row])) if probe else None
+            impostor_trials(others.ids, others.uncorrected(probe)[0], int(people.ids[row])) if probe else None
         )
 
     made = zip(people.ids.tolist(), parallel(tried, range(len(people))), strict=True)

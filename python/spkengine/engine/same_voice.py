@@ -39,6 +39,18 @@ def check_one_voice(model: SpeakerModel, clip: Recording) -> None:
         )
 
 
+def check_same_voiceprint(model: SpeakerModel, policy: Policy, person: Gallery, voiceprint: Arrays) -> None:
+    if not model.calibration:
+        return
+    if not (probe := model.as_probe(voiceprint)):
+        cause = f"{person.name(0)} is enrolled, and this backend cannot tell whether a voiceprint is theirs"
+    elif (claim := policy.verify(person, probe)).decision == "reject":
+        cause = f"a voiceprint sounds like somebody else than {claim.name} (score {claim.score:.2f})"
+    else:
+        return
+    raise WrongSpeakerError(f"{cause}: nothing was added. If it is the same person, add it by force {_FORCE}")
+
+
 def check_same_person(
     model: SpeakerModel,
     policy: Policy,

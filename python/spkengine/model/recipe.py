@@ -97,6 +97,19 @@ class Recipe(Options):
         }
         return cls(**dict(front_end) | parts)
 
+    def anonymous(self) -> str:
+        """As JSON, less the options as they were given, which may name the user's files."""
+
+        def bare(part: Part) -> Part:
+            return part.model_copy(update={"options": {}, "package": None})
+
+        parts = {
+            "backend": bare(self.backend),
+            "vad": bare(self.vad),
+            "features": tuple(map(bare, self.features)),
+        }
+        return self.model_copy(update=parts).model_dump_json()
+
     def front_end(self, registry: Registry) -> FrontEnd:
         features = tuple(part.inherited("feature", registry) for part in self.features)
         choices = {"features": features, "vad": self.vad.inherited("vad", registry)}

@@ -1,5 +1,6 @@
 """A model at work: segments in, and a voiceprint or a probe out."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -49,6 +50,15 @@ class SpeakerModel(ABC):
     def additive(self) -> bool:
         """Whether a person's voiceprint is best merged from those of their clips."""
         return self.recipe.create_backend(self.registry).additive
+
+    @cached_property
+    def identity(self) -> tuple[str, str]:
+        """What its voiceprints depend on: the recipe, and a checksum of the arrays that all speakers share."""
+        checksum = hashlib.sha256()
+        for _, subsystem in sorted(self.model.subsystems.items()):
+            for key in sorted(subsystem.shared):
+                checksum.update(key.encode() + subsystem.shared[key].tobytes())
+        return self.recipe.anonymous(), checksum.hexdigest()[:16]
 
     @property
     def mapper(self) -> Mapper:

@@ -66,7 +66,8 @@ class Block:
         return len(self.ids)
 
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> "Block":
-        names = [self.names[row] for row in np.arange(len(self))[rows].tolist()]
+        listed = list(self.names)
+        names = [listed[row] for row in np.arange(len(self))[rows].tolist()]
         return Block(self.ids[rows], names, self.speech_seconds[rows], self.voiceprints[rows])
 
     def __reduce__(self) -> tuple[type["Block"], tuple[Any, ...]]:

@@ -60,7 +60,7 @@ def _check(backup: Store) -> int:
             blocks.read(db, first)
         for speaker in (speakers := backup.speakers()):
             checkpoint()
-            for clip in backup.clips(speaker):
+            for clip in backup.clips(speaker) if speaker.last_clip else ():
                 backup.speech(speaker, [clip], float("inf"))
             if speaker.has_avatar:
                 backup.avatar(speaker.name)

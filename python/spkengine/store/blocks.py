@@ -7,7 +7,7 @@ are joined while the later is as large as the earlier, so that few others are wr
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,25 @@ from spkengine.store import blobs
 MOST_BYTES = 1 << 19
 
 _COLUMNS = "revision, count, size, people, voiceprints"
+
+
+class Names(Sequence[str]):
+    """Lines of UTF-8, decoded as they are asked for: a million strings would take 70 MB."""
+
+    def __init__(self, lines: NDArray[np.uint8]) -> None:
+        self._lines = lines
+
+    def __str__(self) -> str:
+        return self._lines.tobytes().decode()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(str(self).split("\n"))
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self._lines == ord("\n"))) + 1
+
+    def __getitem__(self, index: Any) -> Any:
+        return str(self).split("\n")[index]
 
 
 class People(NamedTuple):
@@ -68,7 +87,7 @@ def people(db: sqlite3.Connection, first: int) -> People:
         )
     except ValueError as error:
         raise DamagedStoreError("some names in the store are damaged: restore it from a backup") from error
-    return People(arrays["ids"], arrays["names"].tobytes().decode().split("\n"), arrays["speech_seconds"])
+    return People(arrays["ids"], Names(arrays["names"]), arrays["speech_seconds"])
 
 
 def read(db: sqlite3.Connection, first: int) -> Block:
@@ -92,7 +111,7 @@ def replace(db: sqlite3.Connection, id: int, person: Block | None) -> None:
 def append(db: sqlite3.Connection, block: Block) -> None:
     """Add people whose ids are above all others."""
     joined, count = [], len(block)
-    size = len(blobs.write_stack(block.voiceprints[:1])) if count == 1 else MOST_BYTES
+    size = count * _bytes_each(block)
     for first, others, their_size in db.execute(
         "SELECT first, count, size FROM blocks ORDER BY first DESC LIMIT 32"
     ):
@@ -106,16 +125,18 @@ def append(db: sqlite3.Connection, block: Block) -> None:
 def extend(db: sqlite3.Connection, blocks: Iterable[Block]) -> None:
     """`append` for many, however they come, in blocks that are about full."""
     for block in _regrouped(blocks):
-        _swap(db, [], block)
+        append(db, block)
+
+
+def _bytes_each(block: Block) -> int:
+    return 32 + sum(array.nbytes for array in block.voiceprints[0].values())
 
 
 def _regrouped(blocks: Iterable[Block]) -> Iterator[Block]:
     held: list[Block] = []
     count = most = 0
     for block in blocks:
-        most = most or max(
-            MOST_BYTES // (32 + sum(array.nbytes for array in block.voiceprints[0].values())), 1
-        )
+        most = most or max(MOST_BYTES // _bytes_each(block), 1)
         held.append(block)
         count += len(block)
         while count >= most:

@@ -1,5 +1,6 @@
 """What each person was enrolled from: their clips, with the speech that was kept of them."""
 
+import hashlib
 import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,13 @@ class ClipRow:
     voiceprint: Arrays | None
     segment_ids: range
     speech_kept: bool
+
+
+def digest_of(voiceprint: Arrays) -> bytes:
+    """The checksum of a clip that came as a voiceprint. Whole numbers survive a journey as a vector unchanged."""
+    own = [array for key, array in sorted(voiceprint.items()) if key.rpartition("/")[2].isidentifier()]
+    exact = [array for array in own if array.dtype.kind == "i"] or own
+    return hashlib.sha256(b"".join(array.tobytes() for array in exact)).digest()
 
 
 def of(db: sqlite3.Connection, speaker: int) -> list[ClipRow]:

@@ -24,6 +24,7 @@ from spkengine.store.database import MEMORY, Database, MemoryDatabase
 
 # Closing any descriptor of a file drops all of a process's locks on it, so none may connect meanwhile.
 _creating = threading.Lock()
+_MOST_SUGGESTED = 2_000  # Among more people, looking for a name that is nearly right takes too long.
 
 
 class State(NamedTuple):
@@ -39,6 +40,7 @@ class SpeakerRow(NamedTuple):
     revision: int
     clips: int
     last_clip: int
+    """0 for somebody who came as one voiceprint, and has no row for a clip."""
     speech_kept: bool
     enrolled_at: int
     age: int | None
@@ -212,6 +214,21 @@ class Store:
             rows = db.execute(f"{_SPEAKERS} ORDER BY id")
             return [SpeakerRow(*person, *row) for person, row in zip(people, rows, strict=True)]
 
+    def search(self, text: str, limit: int | None) -> list[SpeakerRow]:
+        """The first so many to have been enrolled whose names hold `text`, however it is spelt."""
+        wanted, found = names.fold(text), list[SpeakerRow]()
+        with self.transaction() as db:
+            for first, _ in blocks.revisions(db):
+                people = blocks.people(db, first)
+                if wanted in names.fold(str(people.names)):
+                    for id, name, seconds in zip(people.ids.tolist(), *people[1:], strict=True):
+                        if len(found) == limit:
+                            return found
+                        if wanted in names.fold(name):
+                            row = db.execute(f"{_SPEAKERS} WHERE id = ?", (id,)).fetchone()
+                            found.append(SpeakerRow(name, float(seconds), *row))
+        return found
+
     def find(self, name: str) -> SpeakerRow | None:
         with self.transaction() as db:
             for row in db.execute(f"{_SPEAKERS} WHERE tag = ?", (names.tag(name),)).fetchall():
@@ -225,12 +242,18 @@ class Store:
         with self.transaction() as db:
             if speaker := self.find(name):
                 return speaker
-            everyone = (name for first, _ in blocks.revisions(db) for name in blocks.people(db, first).names)
-            raise names.unknown(name, everyone)
+            listed = blocks.revisions(db) if blocks.count(db) <= _MOST_SUGGESTED else []
+            raise names.unknown(
+                name, (name for first, _ in listed for name in blocks.people(db, first).names)
+            )
 
     def clips(self, speaker: SpeakerRow) -> list[ClipRow]:
         with self.transaction() as db, self._sound(f"a clip of {speaker.name}"):
-            return clips.of(db, speaker.id)
+            if speaker.last_clip:
+                return clips.of(db, speaker.id)
+            voiceprint = self.voiceprint(speaker)
+        digests, seconds = [clips.digest_of(voiceprint)], speaker.speech_seconds
+        return [ClipRow(1, None, digests, seconds, speaker.enrolled_at, voiceprint, range(0), False)]
 
     def speech(
         self, speaker: SpeakerRow, some: Sequence[ClipRow] | None = None, seconds: float = ENROLL_SECONDS
@@ -257,7 +280,9 @@ class Store:
             id = speaker.id if speaker else db.execute(query, (names.tag(name), now)).lastrowid or 0
             if afresh:
                 clips.drop(db, id)
-            for number, clip in enumerate(new, speaker.last_clip + 1 if speaker else 1):
+            elif speaker and not speaker.last_clip:
+                clips.insert(db, id, *self.clips(speaker))
+            for number, clip in enumerate(new, max(speaker.last_clip, 1) + 1 if speaker else 1):
                 kept = clips.keep(db, id, clip.segments)
                 row = clip.source, [clip.digest], clip.speech_seconds, now, clip.voiceprint, kept, bool(kept)
                 clips.insert(db, id, ClipRow(number, *row))

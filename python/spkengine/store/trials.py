@@ -23,6 +23,11 @@ def rank(id: int) -> int:
     return zlib.crc32(id.to_bytes(8)) * 2_654_435_761 % 2**32
 
 
+def speakers(db: sqlite3.Connection) -> list[int]:
+    """Those whose trials are kept."""
+    return [id for (id,) in db.execute("SELECT speaker FROM trials")]
+
+
 def replace(db: sqlite3.Connection, made: Mapping[int, Trials]) -> None:
     """Drop all the trials for these, which are under the ids of those who spoke."""
     db.execute("DELETE FROM trials")

@@ -1,0 +1,76 @@
+"""Deciding a claim, be it to a name in the store or to a voice that the caller holds."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import cast
+
+from spkengine.audio import AudioInput
+from spkengine.engine import exchange, voices
+from spkengine.engine.recordings import read_all, segments_of, sort_out
+from spkengine.errors import ArgumentError, NoSpeechError
+from spkengine.frontend.segments import LEAST_SECONDS, Segment, bounded, speech_seconds
+from spkengine.model.speaker_model import SpeakerModel
+from spkengine.results import Verification
+from spkengine.scoring.correction import Correction
+from spkengine.scoring.gallery import Gallery
+from spkengine.scoring.policy import Policy
+from spkengine.voiceprint import Voiceprint
+
+Voice = Voiceprint | list[Segment]
+
+_FIRST = "the first voice"
+
+
+def verify(model: SpeakerModel, policy: Policy, person: Gallery, speech: Sequence[Segment]) -> Verification:
+    claim = policy.verify(person, model.probe(speech))
+    return _refused(
+        claim, voices.doubt(speech, model, person, cast(float, claim.threshold)) if claim else None
+    )
+
+
+def _refused(claim: Verification, doubt: str | None) -> Verification:
+    return claim.model_copy(update={"decision": "reject", "reason": doubt}) if doubt else claim
+
+
+def embed(model: SpeakerModel, audio: Iterable[AudioInput], channel: int | None) -> Voiceprint:
+    """The voiceprint that enrolling the same recordings would make."""
+    clips = sort_out(read_all(model.extractor, audio, channel), set())[0]
+    groups = [clip.segments for clip in clips] if model.additive else [bounded(segments_of(clips))]
+    parts = list(filter(None, map(model.enroll, groups)))
+    if not parts or not (arrays := parts[0] if len(parts) == 1 else model.merge(parts)):
+        raise NoSpeechError("the VAD found no speech to make a voiceprint from")
+    return exchange.exported(model, round(sum(clip.speech_seconds for clip in clips), 2), arrays)
+
+
+def compare(
+    model: SpeakerModel, policy: Policy, correction: Correction, first: Voice, second: Voice
+) -> Verification:
+    """`second` claims to be `first`, unless only the other way round can be decided."""
+    if isinstance(second, Voiceprint):
+        probe = model.as_probe(exchange.imported(model, [second])[0])
+        if not probe and isinstance(first, Voiceprint):
+            exchange.imported(model, [first])
+            raise ArgumentError(f"{second.backend!r} cannot compare two voiceprints: give one side as audio")
+        if not isinstance(first, Voiceprint):
+            first, second = second, first
+    if isinstance(first, Voiceprint):
+        seconds, arrays = first.speech_seconds, exchange.imported(model, [first])[0]
+    else:
+        seconds = speech_seconds(first)
+        arrays = (model.enroll(first) if seconds >= LEAST_SECONDS else None) or {}
+    # Both sides are often one sentence, and the calibration allows for how short each is.
+    least = min(policy.min_enrolled_seconds, policy.min_probe_seconds)
+    if seconds < least or not arrays:
+        reason = f"only {seconds:g} s of speech was heard of {_FIRST}, and a decision needs {least:g} s"
+        return Verification(name=_FIRST, decision="inconclusive", reason=reason)
+    person, policy = (
+        Gallery.of({_FIRST: (seconds, arrays)}, correction),
+        replace(policy, min_enrolled_seconds=least),
+    )
+    if isinstance(second, Voiceprint):
+        assert probe
+        return policy.verify(person, probe)
+    claim = verify(model, policy, person, second)
+    found = voices.voices(first) if claim and not isinstance(first, Voiceprint) else None
+    several = found and (found.in_turn or found.at_once)
+    return _refused(claim, "more than one voice was heard in the first recording" if several else None)
