@@ -23,8 +23,9 @@ if TYPE_CHECKING:
         Turns,
         Verification,
     )
-    from spkengine.storeless import label
+    from spkengine.storeless import compare, embed, label
     from spkengine.training.train import train
+    from spkengine.voiceprint import Voiceprint
 
 __version__ = VERSION
 __all__ = [
@@ -41,6 +42,9 @@ __all__ = [
     "Turn",
     "Turns",
     "Verification",
+    "Voiceprint",
+    "compare",
+    "embed",
     "evaluate",
     "evaluate_diarization",
     "label",
@@ -52,6 +56,9 @@ _MODULES = {
     "Audio": "audio",
     "Config": "config",
     "Engine": "engine",
+    "Voiceprint": "voiceprint",
+    "compare": "storeless",
+    "embed": "storeless",
     "evaluate": "evaluation",
     "evaluate_diarization": "label_quality",
     "label": "storeless",

@@ -51,8 +51,10 @@ class VectorBackend(Backend, ABC):
 
 def voiceprints_of(vectors: NDArray[np.floating]) -> Stack:
     """How a `VectorBackend` stores `vectors` (people, dimensions)."""
-    rounded, scales = kernels.quantize(unit(vectors))
-    return Stack({"vector": rounded, "scale": scales[:, None]}, len(scales))
+    rounded = kernels.quantize(unit(vectors))[0]
+    # Of length 1 after rounding, so that a vector which is handed out and stored again scores the same.
+    lengths = np.linalg.norm(rounded.astype(np.float32), axis=1, keepdims=True)
+    return Stack({"vector": rounded, "scale": 1 / np.maximum(lengths, 1)}, len(rounded))
 
 
 def _stack(voiceprints: Sequence[Arrays]) -> tuple[NDArray[np.int8], Vectors]:
