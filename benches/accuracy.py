@@ -1,154 +1,147 @@
-"""Whether the default false-accept rate holds, and what true speakers pay for it, in many conditions.
+"""Whether the default false-accept rate holds, and what true speakers pay for it. Figures are percentages.
 
-    python benches/accuracy.py ../shared [--model FILE] [--only WORD]
+    python benches/accuracy.py ../shared
+    python benches/accuracy.py ../shared --backend neural --conditions clean gsm --tests all women-1
+    python benches/accuracy.py ../shared --conditions clean --tests voices
 
-The trials are those of the yardstick, with every impostor of the same source tried. Figures are percentages.
+The tests:
+    all, women          one store of everyone, or of the women: error rates and decisions
+    all-N, women-N      stores of N people, where the others of their corpus are the impostors
+    voices              wrong clips, and recordings of two people, beside those of one
 """
 
 import argparse
 import csv
-import importlib
+import re
 import sys
-import tempfile
-from functools import cache, partial
+from collections import defaultdict
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-import soxr
 
-from spkengine import Audio, Engine, audio
-from spkengine.scoring.calibration import threshold_for
-from spkengine.training import augment, channels
+from spkengine import Audio, Engine
+from spkengine.errors import WrongSpeakerError
 
 RATE = 16_000
-COLUMNS = (
-    "Condition", "EER same", "EER cross", "True same", "True cross", "Named same", "Named cross",
-    "Impostors", "Women", "Men", "At 0.1 %", "True women", "True men", "Refused", "Caught",
-)  # fmt: skip
+QUIET = 10 ** (-25 / 20)
 
 
-def unchanged(samples):
-    return samples
+def part(samples, start, end):
+    return samples[start * RATE : end * RATE]
 
 
-def upsampled(samples):
-    return soxr.resample(soxr.resample(samples, RATE, 8_000), 8_000, RATE)
+def enrols(engine, name, samples):
+    """Whether it is taken unforced. The store is left as it was."""
+    try:
+        clips = engine.enroll(name, Audio(samples, RATE)).clips
+    except WrongSpeakerError:
+        return False
+    if clips > 1:
+        engine.remove_clip(name, engine.clips(name)[-1].id)
+    else:
+        engine.remove(name)
+    return True
 
 
-def landline(samples):
-    """300-3400 Hz, in 8-bit mu-law at 8 kHz."""
-    line = soxr.resample(augment.telephone(samples), RATE, 8_000)
-    line /= np.abs(line).max()
-    codes = np.round(127 * np.log1p(255 * np.abs(line)) / np.log(256))
-    return soxr.resample(np.sign(line) * np.expm1(codes / 127 * np.log(256)) / 255, 8_000, RATE)
+def voice_trials(engine, sessions, other, sneeze):
+    """The outcomes for a store of one person, against the speech of an `other`."""
+    own, *later = sessions
+    other, claim = other * own.std() / other.std(), part(own, 20, 25)
+    yield "one voice: enrolment taken for two", not enrols(engine, "own", part(own, 0, 20))
+    for label, samples in {
+        "in turn": np.r_[part(own, 0, 10), part(other, 0, 10)],
+        "short turns": np.r_[part(own, 0, 5), part(other, 0, 3), part(own, 5, 10), part(other, 3, 6)],
+        "by channel": np.c_[part(own, 0, 10), part(other, 0, 10)],
+    }.items():
+        yield f"two enrolled: {label}", enrols(engine, "own", samples)
+
+    engine.enroll("own", Audio(part(own, 0, 20), RATE), force=True)
+    yield "wrong clip added", enrols(engine, "own", part(other, 0, 8))
+    for session in later:
+        yield "true clip refused", not enrols(engine, "own", part(session, 0, 8))
+    for samples in claim, part(claim, 1, 4), *(part(one, 0, end) for one in later for end in (3, 7)):
+        reason = engine.verify("own", Audio(samples, RATE)).reason
+        yield "one voice: claim taken for two", "more than one voice" in reason
+    sneeze = sneeze[max(abs(sneeze).argmax() - RATE // 8, 0) :][:RATE]
+    for label, samples in {
+        "two accepted: 5 s, then 2 s true": np.r_[part(other, 0, 5), part(claim, 0, 2)],
+        "two accepted: 3 s, then 4 s true": np.r_[part(other, 0, 3), part(claim, 0, 4)],
+        "two accepted: true voice 25 dB down": np.r_[part(other, 0, 5), QUIET * claim],
+        "two accepted: at once": part(other, 0, 5) + claim,
+        "true accepted: alone": claim,
+        "true accepted: distant voice": QUIET * part(other, 0, 9) + np.pad(claim, 2 * RATE),
+        "true accepted: sneeze": np.r_[sneeze * 3 * abs(claim).max() / abs(sneeze).max(), claim],
+    }.items():
+        yield label, engine.verify("own", Audio(samples, RATE)).accepted
+    engine.remove("own")
 
 
-def chance(samples):
-    return np.random.default_rng(samples[:8].view(np.uint32))
-
-
-def one_room(samples):
-    """Everyone at one microphone, each recording from another seat."""
-    impulse = channels.microphone(np.random.default_rng(99), echoes=True, seat=chance(samples))
-    return augment.convolve(samples, impulse)
-
-
-def pink_noise(samples):
-    return augment.mix(samples, augment.coloured_noise(chance(samples), len(samples), 1), 15)
-
-
-def recoded(samples):
-    return channels.through_codec(samples, "libopus", bit_rate=24_000)
-
-
-def conditions(data):
-    """Name, probe seconds, the yardstick's condition, then what is done to enrolments and to probes."""
-    yield "3 s", 3, "clean", unchanged, unchanged
-    yield "1.5 s", 1.5, "clean", unchanged, unchanged
-    yield "10 s", 10, "clean", unchanged, unchanged
-    yield "6 s enrolled", 3, "clean", lambda samples: samples[: 6 * RATE], unchanged
-    yield "Both at 8 kHz", 3, "telephone", unchanged, unchanged
-    yield "Probe at 8 kHz", 3, "clean", unchanged, upsampled
-    yield "Both on a landline", 3, "clean", landline, landline
-    yield "Probe on a landline", 3, "clean", unchanged, landline
-    yield "Both in noise, 10 dB", 3, "noise", unchanged, unchanged
-    yield "Probe in noise, 15 dB", 3, "clean", unchanged, pink_noise
-    yield "Both in one room", 3, "clean", one_room, one_room
-    for name, file in (
-        ("loudspeaker", "loudspeakers/AK-SPKRS_016"),
-        ("seat, far off", "rooms/AK-SROOMS_007"),
-    ):
-        measured = partial(
-            augment.convolve, impulse=audio.read(data / "speech" / "impulses" / f"{file}.flac")
-        )
-        yield f"Both at one {name}", 3, "clean", measured, measured
-    yield "Both through a codec", 3, "clean", recoded, recoded
-
-
-def score_all(model, enrolment, probes):
-    """(probes, speakers), and the wrong-person check's threshold in the wide band."""
-    names = list(enrolment)
-    scores = np.full((len(probes), len(names)), -1e9)
-    with tempfile.TemporaryDirectory() as folder, Engine.open(Path(folder, "v.db"), model=model) as engine:
-        for name, samples in enrolment.items():
-            engine.enroll(name, Audio(samples, RATE))
-        for row, samples in zip(scores, probes, strict=True):
-            for candidate in engine.identify(
-                Audio(samples, RATE), closed_set=True, top=len(names)
-            ).candidates:
-                row[names.index(candidate.name)] = candidate.score
-        return scores, engine.model.subsystems["wide"].calibration.mismatch_score
-
-
-def figures(yardstick, scores, mismatch, names, probes, sexes):
-    def pairs(key):
-        return np.equal.outer([key(probe.speaker) for probe in probes], [key(name) for name in names])
-
-    target = pairs(str)
-    impostor = pairs(yardstick.source_of) & ~target
-    cross = np.array([probe.cross_session for probe in probes])
-    women = np.array([sexes[probe.speaker] == "f" for probe in probes])
-    true, accepted = scores[target], scores >= threshold_for(0.01)
-    half = pairs(lambda name: names.index(name) % 2)
-    best = np.where(half, scores, -np.inf).max(axis=1)
-    named = (true == best) & (true >= threshold_for(0.01, len(names) // 2))
-    ranking = yardstick.ranking_figures(scores, names, probes)
-    return [
-        ranking["same_eer"],
-        ranking["cross_eer"],
-        *(accepted[target][rows].mean() for rows in (~cross, cross)),
-        *(named[rows].mean() for rows in (~cross, cross)),
-        accepted[impostor].mean(),
-        *(accepted[impostor & pairs(sexes.get) & rows[:, None]].mean() for rows in (women, ~women)),
-        (scores[impostor] >= threshold_for(0.001)).mean(),
-        *(accepted[target][rows].mean() for rows in (women, ~women)),
-        (true[cross] < mismatch).mean(),
-        (scores[impostor] < mismatch).mean(),
-    ]
+def voice_figures(yardstick, backend, speech, condition, names):
+    change = import_module("conditions").changes(condition, speech / "places")[0]
+    people = {
+        name: [
+            change(part(yardstick.trim_silence(yardstick.read(file)), 0, 40))
+            for file in sorted((speech / "dev" / name).iterdir())[:3]
+        ]
+        for name in names
+    }
+    sneezes = [yardstick.read(file) for file in sorted((speech / "noise" / "person_sneeze").iterdir())]
+    rng, outcomes = np.random.default_rng(0), defaultdict(list)
+    with yardstick.enrolled(backend, {}) as engine:
+        for name, sessions in people.items():
+            others = [
+                one for one in names if one != name and yardstick.source_of(one) == yardstick.source_of(name)
+            ]
+            other, sneeze = people[rng.choice(others)][0], sneezes[rng.integers(len(sneezes))]
+            for label, outcome in voice_trials(engine, sessions, other, sneeze):
+                outcomes[label].append(outcome)
+    return {label: f"{100 * np.mean(found):.1f} of {len(found)}" for label, found in outcomes.items()}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path, help="holds speech/, models/ and tools/yardstick.py")
+    parser.add_argument("--backend", default="compact")
+    parser.add_argument("--conditions", nargs="+", help="of tools/conditions.py; by default all")
     parser.add_argument(
-        "data", type=Path, help="holds speech/dev, speech/speakers.tsv and tools/yardstick.py"
+        "--tests", nargs="+", default=["all", "all-4", "all-1", "women", "women-4", "women-1"]
     )
-    parser.add_argument("--model", type=Path)
-    parser.add_argument("--only", default="", help="run the conditions whose name has this")
+    parser.add_argument("--seconds", type=float, default=3, help="the length of a probe")
+    parser.add_argument("--vad")
+    parser.add_argument("--denoise", action="store_true", default=None)
     arguments = parser.parse_args()
-    sys.path.append(str(arguments.data / "tools"))
-    yardstick = importlib.import_module("yardstick")
-    yardstick.read = cache(yardstick.read)
-    with (arguments.data / "speech" / "speakers.tsv").open() as table:
-        sexes = {row["speaker"]: row["sex"] for row in csv.DictReader(table, delimiter="\t")}
+    sys.path.insert(0, str(arguments.data / "tools"))
+    yardstick, speech, backend = import_module("yardstick"), arguments.data / "speech", arguments.backend
+    unknown = [one for one in arguments.tests if not re.fullmatch(r"voices|(all|women)(-[1-9]\d*)?", one)]
+    if unknown := unknown + [one for one in arguments.conditions or () if one not in yardstick.CONDITIONS]:
+        parser.error(f"no such test or condition: {', '.join(unknown)}")
+    # The yardstick opens its own stores, and takes no settings.
+    Engine.open = partial(Engine.open, vad=arguments.vad, denoise=arguments.denoise)
+    with (speech / "speakers.tsv").open() as table:
+        women = {row["speaker"] for row in csv.DictReader(table, delimiter="\t") if row["sex"] == "f"}
 
-    print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
-    for label, seconds, condition, enrolled, heard in conditions(arguments.data):
-        if arguments.only in label:
-            enrolment, probes = yardstick.load_trials(arguments.data / "speech" / "dev", seconds, condition)
-            enrolment = {name: enrolled(samples) for name, samples in enrolment.items()}
-            scores, mismatch = score_all(arguments.model, enrolment, [heard(one.samples) for one in probes])
-            row = figures(yardstick, scores, mismatch, list(enrolment), probes, sexes)
-            print("|", label, "|", " | ".join(f"{100 * value:.2f}" for value in row), "|", flush=True)
+    for condition in arguments.conditions or yardstick.CONDITIONS:
+        everyone, all_probes = yardstick.load_trials(speech / "dev", arguments.seconds, condition)
+        for test in arguments.tests:
+            who, _, size = test.partition("-")
+            people = {name: own for name, own in everyone.items() if who != "women" or name in women}
+            probes = [probe for probe in all_probes if probe.speaker in people]
+            if test == "voices":
+                figures = voice_figures(yardstick, backend, speech, condition, list(people))
+            elif size:
+                figures = yardstick.household_figures(backend, people, probes, int(size))
+            else:
+                figures = yardstick.measure(f"spkengine:{backend}", people, probes, decisions=True)
+            print(
+                backend,
+                condition,
+                test,
+                *(f"{key}={value}" for key, value in figures.items()),
+                sep=" | ",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
