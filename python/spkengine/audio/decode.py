@@ -96,9 +96,7 @@ def _open(source: _Next, live: bool, more: dict[str, str] | None = None) -> Inpu
     options = (_LIVE_OPTIONS if live else _FILE_OPTIONS) | (more or {})
     if source.format:
         options |= {"sample_rate": str(source.rate), "ch_layout": source.layout}
-    container = av.open(
-        source.part.rewound(), "r", format=source.format, container_options=options, metadata_errors="ignore"
-    )
+    container = av.open(source.part.rewound(), "r", format=source.format, container_options=options)
     if not (more or container.streams.audio) and source.part.size and container.format.name in _UNLISTED:
         container.close()
         return _open(source, live, _SEARCH_OPTIONS)
