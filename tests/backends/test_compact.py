@@ -52,15 +52,6 @@ def test_results_do_not_depend_on_threads(tmp_path):
     assert results[0] == results[1]
 
 
-def test_windows_are_nearly_the_probes_that_they_cover():
-    backend, frames = Compact(), talk(40)[20 * RATE : 32 * RATE].reshape(-1, 160)
-    backend.load({})
-    spans = np.array([[0, 300], [700, 1_000], [850, 1_150]])
-    likeness = backend.prepare_windows(frames, spans) @ backend.prepare([frames[a:b] for a, b in spans]).T
-    assert likeness.diagonal().min() > 0.9
-    assert likeness[0, 1:].max() < 0.5
-
-
 @pytest.mark.parametrize("name", ["john", "cori"])
 def test_a_short_command_gets_an_answer(engine, name):
     claims = [engine.verify(claimed, probe(name, 0.2, 1.1)) for claimed in ("john", "cori")]

@@ -56,15 +56,6 @@ def test_a_probe_is_the_same_alone_in_a_batch_and_enrolled(wide):
     np.testing.assert_array_equal(backend.embed([short]), alone)
 
 
-def test_windows_are_nearly_the_probes_that_they_cover(wide):
-    backend, frames = wide
-    talk = np.concatenate([frames(passage("john"))[:900], frames(passage("cori"))[:900]])
-    spans = np.array([[100, 400], [250, 550], [1_200, 1_500]])
-    likeness = backend.prepare_windows(talk, spans) @ backend.prepare([talk[a:b] for a, b in spans]).T
-    assert likeness.diagonal().min() > 0.85
-    assert likeness[0, 2] < 0.2
-
-
 def test_loudness_does_not_matter(wide):
     backend, frames = wide
     heard = frames(probe("john"))

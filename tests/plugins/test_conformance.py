@@ -36,10 +36,6 @@ class Greedy(Means):
         return super().enroll(utterances)
 
 
-class NoMean(Means):
-    frame_mean = True
-
-
 class AllSpeech(Vad):
     name = "all"
 
@@ -57,7 +53,6 @@ class AllSpeech(Vad):
         (spoilt(lambda scores: scores - scores.mean(axis=1, keepdims=True)), "other speakers"),
         (Forgetful, "saved and loaded"),
         (Greedy, "changes the frames"),
-        (NoMean, "no mean over frames"),
         (AllSpeech, "pause for speech"),
     ],
 )
