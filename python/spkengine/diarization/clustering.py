@@ -1,97 +1,148 @@
 """From windows to speakers: group too finely, follow the groups through time, and merge those alike."""
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spkengine import kernels
 from spkengine.diarization.windows import HOP_SECONDS, beyond_chance, likeness
-from spkengine.jobs import checkpoint
-from spkengine.plugin import Vectors, unit
+from spkengine.jobs import checkpoint, parallel
+from spkengine.plugin import Survey, Vectors, unit
 
 Labels = NDArray[np.intp]
-"""(windows,), numbered from 0."""
+"""(windows,), numbered from 0 with none left out."""
 
 _CHUNK = 1_200  # Five minutes of windows are grouped at a time, which keeps the work linear.
 _GROUP_COSINE = 0.55
 _SWITCH_COST = 1
 _LEAST_SECONDS, _LEAST_SHARE = (2, 10), 0.003  # Of a speaker. Long recordings have more odd sounds.
+_APART = Survey.WINDOW // Survey.HOP  # Windows so far apart share no speech.
+_REPEAT_COSINE, _COUNTED = 0.88, 200
+_SIZE_RATIOS, _SIZE_ALLOWANCE = np.log([2.5, 30]), (0, 0.2)
+_SURE_SECONDS, _SURE_EXCESS = (8, 30), (0.08, 0.15)
 
 
 def cluster(vectors: Vectors, fewest: int = 1, most: int | None = None) -> Labels:
     """Who speaks in each of the windows, which follow one another. There may be too little speech for `fewest`."""
     least_seconds = float(np.clip(_LEAST_SHARE * HOP_SECONDS * len(vectors), *_LEAST_SECONDS))
     chunks = np.array_split(vectors, max(round(len(vectors) / _CHUNK), 1))
-    if len(chunks) == 1:
-        return _settled(vectors, _groups(vectors, fewest), fewest, most, least_seconds)
-    found = [
-        _totals(one, _settled(one, _groups(one, fewest), fewest, None, _LEAST_SECONDS[0])) for one in chunks
-    ]
-    sums, seconds = (np.concatenate(column) for column in zip(*found, strict=True))
-    while len(sums) > fewest and (pair := _alike(sums, seconds, False)):
-        sums, seconds = _merged(sums, pair), _merged(seconds, pair)
-    return _settled(vectors, _largest(sums, seconds, fewest, least_seconds), fewest, most, least_seconds)
+    groups = _groups(vectors, fewest) if len(chunks) == 1 else _groups_of_chunks(chunks, vectors, fewest)
+    return _with_brief_speakers(vectors, _settled(vectors, groups, fewest, most, least_seconds), fewest)
+
+
+class _Clusters:
+    """For each, the `sums` of its windows and its `seconds` of speech; for each pair, how far they are one person."""
+
+    def __init__(self, vectors: Vectors, labels: Labels) -> None:
+        sizes = np.bincount(labels)
+        members = np.split(labels.argsort(kind="stable"), sizes.cumsum()[:-1])
+        self._labels, self.sums = labels, _sums(vectors, labels)
+        self.seconds = np.array([_distinct_seconds(vectors, own) for own in members])
+        self._lesser = np.minimum.outer(self.seconds, self.seconds)
+        self._excess = beyond_chance(likeness(self.sums, self.seconds), self._lesser)
+        # The more that somebody says, the stranger their strangest moments are.
+        ratios = np.abs(np.subtract.outer(np.log(sizes), np.log(sizes)))
+        self._excess += np.interp(ratios, _SIZE_RATIOS, _SIZE_ALLOWANCE)
+        np.fill_diagonal(self._excess, -np.inf)
+
+    def merged(self, most_pairs: int, least_excess: float | NDArray[np.float64] = 0) -> Labels | None:
+        """The labels once those pairs are one that are each other's nearest, and alike enough. None if none are."""
+        into, excess = np.arange(len(self.sums)), self._excess - least_excess
+        nearest, best = excess.argmax(axis=1), excess.max(axis=1)
+        firsts = np.flatnonzero((nearest[nearest] == into) & (into < nearest) & (best > 0))
+        firsts = firsts[np.argsort(-best[firsts], kind="stable")][: max(most_pairs, 0)]
+        into[nearest[firsts]] = firsts
+        return _renumbered(into)[self._labels] if len(firsts) else None
+
+    def surely_merged(self, most_pairs: int) -> Labels | None:
+        return self.merged(most_pairs, np.interp(self._lesser, _SURE_SECONDS, _SURE_EXCESS))
 
 
 def _groups(vectors: Vectors, fewest: int) -> Vectors:
     """The sum of each group, of which there are more than there are speakers."""
     from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
 
     longer = unit(vectors[:-2:2] + vectors[1:-1:2] + vectors[2::2])
     if len(longer) < 3:
         return np.asarray(vectors.sum(axis=0, keepdims=True))
-    tree = linkage(longer, "average", "cosine")
-    labels = fcluster(tree, 1 - _GROUP_COSINE, "distance")
-    if labels.max() < 2 * fewest:
-        labels = fcluster(tree, 2 * fewest, "maxclust")
-    sums, seconds = _totals(longer, labels - 1)
-    return _largest(sums, seconds, 2 * fewest, 2 * HOP_SECONDS)
+    tree = linkage((1 - squareform(_cosines(longer, longer), checks=False)).clip(0), "average")
+    labels = fcluster(tree, 1 - _GROUP_COSINE, "distance") - 1
+    if labels.max() + 1 < 2 * fewest:
+        labels = fcluster(tree, 2 * fewest, "maxclust") - 1
+    sizes = np.bincount(labels)
+    largest = np.argsort(-sizes, kind="stable")[: max(2 * fewest, int((sizes > 1).sum()))]
+    return _sums(longer, labels)[largest]
 
 
-def _largest(sums: Vectors, seconds: NDArray[np.float64], fewest: int, least_seconds: float) -> Vectors:
-    return sums[np.argsort(-seconds, kind="stable")[: max(fewest, int((seconds >= least_seconds).sum()))]]
+def _groups_of_chunks(chunks: list[Vectors], vectors: Vectors, fewest: int) -> Vectors:
+    """Each chunk's speakers, joined with those of the others who are surely the same."""
+    found = list(parallel(partial(_speakers_of_chunk, fewest), chunks))
+    firsts = np.cumsum([0, *(one.max() + 1 for one in found)])
+    labels = np.concatenate([first + one for first, one in zip(firsts, found, strict=False)])
+    while (merged := _Clusters(vectors, labels).surely_merged(labels.max() + 1 - fewest)) is not None:
+        checkpoint()
+        labels = merged
+    return _sums(vectors, labels)
+
+
+def _speakers_of_chunk(fewest: int, vectors: Vectors) -> Labels:
+    return _settled(vectors, _groups(vectors, fewest), fewest, None, _LEAST_SECONDS[0])
 
 
 def _settled(vectors: Vectors, sums: Vectors, fewest: int, most: int | None, least_seconds: float) -> Labels:
+    """Not even for `fewest` is a voice left in two that is surely one: those who are missing may hardly speak."""
     while True:
         checkpoint()
-        labels = _followed(vectors, _totals(vectors, _followed(vectors, sums, fewest))[0], fewest)
-        sums, seconds = _totals(vectors, labels)
-        if len(sums) <= fewest:
-            return labels
-        too_many = most is not None and len(sums) > most
-        if pair := _alike(sums, seconds, too_many and seconds.min() >= least_seconds):
-            sums = _merged(sums, pair)
-        elif seconds.min() < least_seconds:
-            sums = np.delete(sums, seconds.argmin(), axis=0)
+        labels = _renumbered(kernels.best_path(_cosines(vectors, unit(sums)), switch_cost=_SWITCH_COST))
+        found = _Clusters(vectors, labels)
+        spare = len(found.sums) - fewest
+        if (merged := found.merged(spare) if spare > 0 else found.surely_merged(1)) is not None:
+            sums = _sums(vectors, merged)
+        elif spare > 0 and found.seconds.min() < least_seconds:
+            sums = np.delete(found.sums, found.seconds.argmin(), axis=0)
+        elif most and (merged := found.merged(min(len(found.sums) - most, 1), -10)) is not None:
+            sums = _sums(vectors, merged)
         else:
             return labels
 
 
-def _followed(vectors: Vectors, sums: Vectors, fewest: int) -> Labels:
-    """The likeliest way through the groups. As many as were asked for are kept, however briefly they speak."""
-    fits = kernels.Dense(unit(sums).T)(vectors)
-    for cost in _SWITCH_COST, _SWITCH_COST / 8:
-        kept, labels = np.unique(kernels.best_path(fits, switch_cost=cost), return_inverse=True)
-        if len(kept) >= min(fewest, len(sums)):
-            break
+def _with_brief_speakers(vectors: Vectors, labels: Labels, fewest: int) -> Labels:
+    """Each of `fewest` who was not found gets the second of speech that is least like its speaker."""
+    if labels.max() + 1 >= fewest or len(vectors) < 2 * _APART:
+        return labels
+    own = _cosines(vectors, unit(_sums(vectors, labels)))[np.arange(len(labels)), labels]
+    fits = np.convolve(own, np.ones(_APART), "valid")
+    while labels.max() + 1 < fewest and np.isfinite(fits[start := int(fits.argmin())]):
+        labels[start : start + _APART] = labels.max() + 1
+        fits[max(start - _APART + 1, 0) : start + _APART] = np.inf
+        labels = _renumbered(labels)
     return labels
 
 
-def _totals(vectors: Vectors, labels: Labels) -> tuple[Vectors, NDArray[np.float64]]:
-    sums = np.array([vectors[labels == label].sum(axis=0) for label in range(labels.max() + 1)])
-    return sums, np.bincount(labels) * np.float64(HOP_SECONDS)
+def _distinct_seconds(vectors: Vectors, own: NDArray[np.intp]) -> float:
+    """How much the windows at `own` tell of a voice, up to plenty.
+
+    A sound that comes again, as a jingle, a loop or "mm-hm" does, tells nothing new. Were it counted each time, a few odd
+    syllables would pass for a well-known voice.
+    """
+    own = own[:: -(-len(own) // _COUNTED)]
+    repeats = (_cosines(vectors[own], vectors[own]) > _REPEAT_COSINE) & (own[:, None] >= own + _APART)
+    return HOP_SECONDS * int(np.count_nonzero(~repeats.any(axis=1)))
 
 
-def _alike(sums: Vectors, seconds: NDArray[np.float64], anyway: bool) -> tuple[int, int] | None:
-    """The two that are most alike, if they are one person or are to be merged `anyway`."""
-    excess = beyond_chance(likeness(sums, seconds), np.minimum.outer(seconds, seconds))
-    np.fill_diagonal(excess, -np.inf)
-    first, second = divmod(int(excess.argmax()), len(excess))
-    return (first, second) if anyway or excess[first, second] > 0 else None
+def _cosines(rows: Vectors, columns: Vectors) -> Vectors:
+    """Of unit vectors. Unlike NumPy's product, it does not depend on the number of threads."""
+    return kernels.Dense(columns.T)(rows)
 
 
-def _merged(values: NDArray[Any], pair: tuple[int, int]) -> NDArray[Any]:
-    values[pair[0]] += values[pair[1]]
-    return np.delete(values, pair[1], axis=0)
+def _sums(vectors: Vectors, labels: Labels) -> Vectors:
+    from scipy.sparse import csc_array
+
+    members = csc_array((np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)))
+    return np.asarray(members @ vectors)
+
+
+def _renumbered(labels: NDArray[np.integer]) -> Labels:
+    return np.unique(labels, return_inverse=True)[1]

@@ -46,4 +46,4 @@ def beyond_chance(alike: ArrayLike, seconds: ArrayLike) -> NDArray[np.float64]:
 
     Little speech that was picked for being different stays different by chance, so less is asked of it.
     """
-    return np.asarray(np.subtract(alike, np.interp(np.log(seconds), np.log([2, 15]), [0.3, 0.69])))
+    return np.asarray(np.subtract(alike, np.interp(np.log(seconds), np.log([2, 15, 30]), [0.28, 0.65, 0.69])))
