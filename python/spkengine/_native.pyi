@@ -92,7 +92,7 @@ def score_vectors(simd: str, bytes: NDArray[np.int8], scales: _Floats, probes: _
 
 @final
 class Dense:
-    def __new__(cls, simd: str, weights: _Floats, bias: _Floats, rounded: bool) -> Dense: ...
+    def __new__(cls, simd: str, weights: _Floats, bias: _Floats) -> Dense: ...
     def apply(self, rows: _Floats, relu: bool) -> _Floats: ...
 
 @final
@@ -100,7 +100,31 @@ class DenseStack:
     def __new__(cls, simd: str, weights: _Floats, inputs: int) -> DenseStack: ...
     def apply(self, rows: _Floats) -> _Floats: ...
 
-_Layer: TypeAlias = tuple[Dense, list[int], int, int, int, bool] | tuple[str, _Floats]
+@final
+class Convolution:
+    def __new__(
+        cls,
+        simd: str,
+        weights: _Floats,
+        bias: _Floats,
+        shape: tuple[list[int], int, int, int],
+        relu: bool,
+        rounded: bool,
+    ) -> Convolution: ...
+
+_Layer: TypeAlias = Convolution | tuple[str, _Floats]
+_Normed: TypeAlias = tuple[_Floats, _Floats, Convolution]
+
+@final
+class MaskedBlock:
+    def __new__(
+        cls,
+        simd: str,
+        layers: list[tuple[_Normed, Convolution, Dense, Dense]],
+        transit: _Normed,
+        segment: int,
+    ) -> MaskedBlock: ...
+    def apply(self, rows: _Floats) -> _Floats: ...
 
 @final
 class Network:

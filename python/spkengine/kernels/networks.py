@@ -20,7 +20,7 @@ class Dense:
     def __init__(self, weights: ArrayLike, bias: ArrayLike | None = None) -> None:
         factors = matrix("weights", weights)
         offsets = np.zeros(factors.shape[1], np.float32) if bias is None else vector("bias", bias)
-        self._packed, self._inputs = _native.Dense(instruction_set(), factors, offsets, False), len(factors)
+        self._packed, self._given = _native.Dense(instruction_set(), factors, offsets), (factors, offsets)
 
     def __call__(self, rows: ArrayLike, *, relu: bool = False) -> Floats:
         """Map `rows` (rows, inputs) to (rows, outputs). With `relu`, negative results become zero."""
@@ -60,9 +60,12 @@ class TimeDelayNetwork:
             raise ArgumentError("each layer but the first and the last must have taps")
         blocks: list[Any] = []
         for index, (layer, own) in enumerate(zip(layers, [[0], *taps, [0]], strict=True)):
-            convolution = layer._packed, list(own), 1, layer._inputs, 0, index <= len(taps)
+            shape = list(own), 1, len(layer._given[0]), 0
+            convolution = _native.Convolution(
+                instruction_set(), *layer._given, shape, index <= len(taps), False
+            )
             blocks.append(([convolution], 0 < index <= len(taps), None, False))
-        self._packed = _native.Network(blocks, layers[0]._inputs)
+        self._packed = _native.Network(blocks, len(layers[0]._given[0]))
 
     def __call__(self, bands: ArrayLike) -> Floats:
         """The last layer's outputs for each step of `time_delay_inputs(bands)`: (steps, outputs)."""
@@ -84,11 +87,18 @@ class Convolution:
     Args:
         weights: (steps, columns, input channels, output channels), with an odd number of steps and of columns.
         stride: In steps and in columns.
+        dilation: The steps from one that it reads to the next.
         relu: Whether negative results become zero.
     """
 
     def __init__(
-        self, weights: ArrayLike, bias: ArrayLike, *, stride: tuple[int, int] = (1, 1), relu: bool = False
+        self,
+        weights: ArrayLike,
+        bias: ArrayLike,
+        *,
+        stride: tuple[int, int] = (1, 1),
+        dilation: int = 1,
+        relu: bool = False,
     ) -> None:
         factors = contiguous("weights", weights, 4, np.float32)
         steps, columns, channels, outputs = factors.shape
@@ -96,15 +106,14 @@ class Convolution:
             raise ArgumentError(
                 f"weights must have odd numbers of steps and columns, not the shape {factors.shape}"
             )
-        # Whole numbers are multiplied in pairs.
-        dense = _native.Dense(
-            instruction_set(), factors.reshape(-1, outputs), vector("bias", bias), channels % 2 == 0
-        )
         if np.shape(stride) != (2,):
             raise ArgumentError(f"stride must be two numbers, not {stride!r}")
         time, column = (whole("stride", one) for one in stride)
-        taps = list(range(-(steps // 2), steps // 2 + 1))
-        self._layer = dense, taps, time, column * channels, columns // 2 * channels, bool(relu)
+        taps = [whole("dilation", dilation) * (step - steps // 2) for step in range(steps)]
+        shape = taps, time, column * channels, columns // 2 * channels
+        self._layer = _native.Convolution(
+            instruction_set(), factors.reshape(-1, outputs), vector("bias", bias), shape, bool(relu), True
+        )
 
 
 class TimeFilter:
@@ -146,6 +155,57 @@ class Network:
 
     def __call__(self, rows: ArrayLike) -> Floats:
         """Map `rows` (steps, inputs) to (steps / stride, outputs)."""
+        return self._packed.apply(matrix("rows", rows))
+
+
+@dataclass(frozen=True)
+class Normed:
+    """`convolution` of `max(rows * scale + offset, 0)`, with `scale` and `offset` (values,)."""
+
+    scale: ArrayLike
+    offset: ArrayLike
+    convolution: Convolution
+
+    def _described(self) -> Any:
+        layer = instance("convolution", self.convolution, Convolution)._layer
+        return vector("scale", self.scale), vector("offset", self.offset), layer
+
+
+@dataclass(frozen=True)
+class MaskedLayer:
+    """`local` of `bottleneck`, times a mask for each segment of time.
+
+    The mask is the sigmoid of `excite` of the rectified `squeeze` of two means of the bottleneck added up: that over
+    all steps, and that over the segment.
+    """
+
+    bottleneck: Normed
+    local: Convolution
+    squeeze: Dense
+    excite: Dense
+
+    def _described(self) -> Any:
+        return (
+            instance("bottleneck", self.bottleneck, Normed)._described(),
+            instance("local", self.local, Convolution)._layer,
+            instance("squeeze", self.squeeze, Dense)._packed,
+            instance("excite", self.excite, Dense)._packed,
+        )
+
+
+class MaskedBlock:
+    """A densely connected block of CAM++, with `segment` steps to a mask. It is as exact as a `Network`.
+
+    Each of `layers` reads all the values of a row so far and appends its own, and `transit` reads them all.
+    """
+
+    def __init__(self, layers: Sequence[MaskedLayer], transit: Normed, segment: int) -> None:
+        described = [instance("each layer", one, MaskedLayer)._described() for one in layers]
+        last = instance("transit", transit, Normed)._described()
+        self._packed = _native.MaskedBlock(instruction_set(), described, last, whole("segment", segment))
+
+    def __call__(self, rows: ArrayLike) -> Floats:
+        """Map `rows` (steps, inputs) to (steps, outputs)."""
         return self._packed.apply(matrix("rows", rows))
 
 

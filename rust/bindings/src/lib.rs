@@ -43,7 +43,9 @@ mod _native {
     #[pymodule_export]
     use super::models::{Gmm, fit_gmm, kmeans, lbg};
     #[pymodule_export]
-    use super::networks::{Dense, DenseStack, Network, SpeakerNetwork, time_delay_inputs};
+    use super::networks::{
+        Convolution, Dense, DenseStack, MaskedBlock, Network, SpeakerNetwork, time_delay_inputs,
+    };
     #[pymodule_export]
     use super::summary::{peak_and_mean, top_moments};
     use super::*;

@@ -10,14 +10,19 @@ use crate::{Isa, Result};
 /// Short enough for `f32` to sum well.
 const RUN: usize = 1024;
 
+/// The largest size of `values`, or 0. The bits of sizes order as the sizes do, with NaN above them all.
+#[inline(always)]
+pub(crate) fn peak(values: &[f32]) -> f32 {
+    f32::from_bits(values.iter().fold(0, |peak, value| peak.max(value.abs().to_bits())))
+}
+
 /// The largest size of `samples`, and their mean; both 0 for none. If any is not finite, neither is the size.
 pub fn peak_and_mean(isa: Isa, samples: &[f32]) -> (f32, f64) {
     #[inline(always)]
     fn pass<S: Lanes>(simd: S, samples: &[f32]) -> (u32, f64) {
-        let (mut peak, mut sum) = (0, 0.0);
+        let (mut largest, mut sum) = (0, 0.0);
         for run in samples.chunks(RUN) {
-            // The bits of sizes order as the sizes do, with NaN above them all.
-            peak = run.iter().fold(peak, |peak, sample| peak.max(sample.abs().to_bits()));
+            largest = peak(run).to_bits().max(largest);
             let (vectors, _) = S::as_simd_f32s(run);
             let (fours, _) = vectors.as_chunks::<4>();
             let mut sums = [simd.splat_f32s(0.0); 4];
@@ -28,7 +33,7 @@ pub fn peak_and_mean(isa: Isa, samples: &[f32]) -> (f32, f64) {
             }
             sum += total(bytemuck::cast_slice(&sums)) + total(&run[4 * S::F32_LANES * fours.len()..]);
         }
-        (peak, sum)
+        (largest, sum)
     }
     let (peak, sum) = dispatch!(isa, |simd| pass(simd, samples));
     (f32::from_bits(peak), sum / samples.len().max(1) as f64)

@@ -86,7 +86,7 @@ fn dense_layers_and_byte_galleries_multiply() {
     for (count, dims, outputs) in SHAPES {
         let (rows, weights) = (random(count, dims, 1), random(dims, outputs, 2));
         check(wide(&rows).dot(&wide(&weights)) + 0.5, 3e-5, |isa| {
-            Dense::new(isa, frames(&weights), &vec![0.5; outputs], false)
+            Dense::new(isa, frames(&weights), &vec![0.5; outputs])
                 .unwrap()
                 .apply(frames(&rows), false)
                 .unwrap()

@@ -1,19 +1,37 @@
 """An ONNX network that turns filter-bank frames into one embedding."""
 
 import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spkengine.plugin import Frames, ModelError
+from spkengine import kernels
+from spkengine.plugin import Frames, ModelError, Vectors
+from spkengine_neural import agreement, weights
+from spkengine_neural.campplus import CamPlusPlus
+from spkengine_neural.hub import HUB_FILES
 
 _LEAST_FRAMES = 50  # Strided networks leave too few frames to pool from less.
 
 
+@dataclass(frozen=True)
 class Network:
-    """Runs on the calling thread: that survives a fork, and gives one result at any thread count."""
+    run: Callable[[Frames], Vectors]
+
+    def __call__(self, frames: Frames) -> Vectors:
+        """(frames, bins) into (dimensions,)."""
+        centred = frames - frames.mean(axis=0)
+        if len(centred) < _LEAST_FRAMES:
+            centred = np.resize(centred, (_LEAST_FRAMES, centred.shape[1]))
+        return self.run(centred)
+
+
+class Session:
+    """Any network, on onnxruntime and the calling thread: that survives a fork, and gives one result."""
 
     def __init__(self, path: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read on import.
@@ -34,15 +52,19 @@ class Network:
         self._input = inputs[0].name
         self._output = next((one.name for one in outputs if one.name.startswith("emb")), outputs[-1].name)
 
-    def __call__(self, frames: Frames) -> NDArray[np.float32]:
-        """(frames, bins) into (dimensions,)."""
-        centred = frames - frames.mean(axis=0)
-        if len(centred) < _LEAST_FRAMES:
-            centred = np.resize(centred, (_LEAST_FRAMES, centred.shape[1]))
-        return np.ravel(self._session.run([self._output], {self._input: centred[None]})[0])
+    def __call__(self, frames: Frames) -> Vectors:
+        return np.ravel(self._session.run([self._output], {self._input: frames[None]})[0])
 
 
 @lru_cache(maxsize=2)
-def network(path: Path, weights: str) -> Network:
-    """One copy for both bands and all engines. `weights` keeps a replaced file from being mistaken."""
-    return Network(path)
+def network(path: Path, checksum: str) -> Network:
+    """One copy for all engines. The file's checksum keeps a replaced one from being mistaken."""
+    # Our layers are quicker where they multiply whole numbers. An export that they misread is left to onnxruntime.
+    if weights.checkpoint(checksum) == HUB_FILES["campplus"].sha256 and kernels.instruction_set().startswith(
+        "avx"
+    ):
+        with suppress(LookupError, ValueError):
+            own = Network(CamPlusPlus(path))
+            if agreement.agreement(own) >= agreement.LEAST_COSINE:
+                return own
+    return Network(Session(path))

@@ -14,8 +14,11 @@ _SAME_WEIGHTS = {
 
 
 def weights_of(path: Path) -> str:
+    return checkpoint(checksum(path))
+
+
+def checkpoint(digest: str) -> str:
     """A checksum that is the same for the known exports of one checkpoint."""
-    digest = checksum(path)
     return _SAME_WEIGHTS.get(digest, digest)
 
 

@@ -2,11 +2,12 @@
 
 use std::cell::RefCell;
 use std::mem::swap;
+use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::dense::Target;
-use super::{Convolution, Finish};
+use super::Convolution;
+use super::convolution::Scratch;
 use crate::error::ensure;
 use crate::frames::{flat, zeros};
 use crate::simd::{Buffer, dispatch};
@@ -16,8 +17,7 @@ use crate::{Error, Frames, Isa, Result, parallel};
 const CHUNK: usize = 1536;
 
 pub enum Layer {
-    /// With whether negative results become zero.
-    Convolution(Convolution, bool),
+    Convolution(Arc<Convolution>),
     /// Each value of a row filtered over time by its own weights, which have a row for each step around it.
     Filter(Isa, Array2<f32>),
 }
@@ -62,14 +62,14 @@ impl Rows {
 
 thread_local! {
     /// Fresh memory would cost a page fault for every thousand values.
-    static SCRATCH: RefCell<([Rows; 4], Buffer)> = RefCell::default();
+    static SCRATCH: RefCell<([Rows; 4], Scratch)> = RefCell::default();
 }
 
 impl Layer {
     /// The values in an output row, the stride and the reach, for input rows of `width`.
     fn measure(&self, width: usize) -> Result<(usize, usize, usize)> {
         let measured = match self {
-            Self::Convolution(layer, _) => {
+            Self::Convolution(layer) => {
                 let reach = layer.shape.taps.iter().map(|tap| tap.unsigned_abs()).max().unwrap_or(0);
                 layer.width(width).map(|width| (width, layer.shape.stride, reach))
             }
@@ -86,15 +86,18 @@ impl Layer {
         skip: &[f32],
         relu_after_skip: bool,
         output: &mut Rows,
-        padded: &mut Buffer,
+        scratch: &mut Scratch,
     ) {
         let (width, stride, _) = self.measure(input.width).expect("checked when the network was made");
         let values = output.reshape(input.steps.div_ceil(stride), width);
         match self {
-            Self::Convolution(layer, relu) => {
-                let target =
-                    Target { values, skip, stride: width, finish: Finish::new(*relu, relu_after_skip) };
-                layer.apply(input.values(), input.width, target, padded);
+            Self::Convolution(layer) => {
+                layer.apply(
+                    Frames::trusted(input.values(), input.width),
+                    (skip, relu_after_skip),
+                    values,
+                    scratch,
+                );
             }
             Self::Filter(isa, weights) => dispatch!(*isa, |_simd| filter(input, weights, values)),
         }
@@ -150,10 +153,10 @@ impl Network {
             let (start, end) = (index * chunk * self.stride, (index + 1) * chunk * self.stride);
             let seen = start.saturating_sub(self.reach)..rows.len().min(end + self.reach);
             let skipped = (start - seen.start) / self.stride * self.outputs;
-            SCRATCH.with_borrow_mut(|(scratch, padded)| {
-                scratch[0].reshape(seen.len(), self.inputs).copy_from_slice(rows.slice(seen).values());
-                self.blocks.iter().for_each(|block| block.apply(scratch, padded));
-                result.copy_from_slice(&scratch[0].values()[skipped..][..result.len()]);
+            SCRATCH.with_borrow_mut(|(buffers, scratch)| {
+                buffers[0].reshape(seen.len(), self.inputs).copy_from_slice(rows.slice(seen).values());
+                self.blocks.iter().for_each(|block| block.apply(buffers, scratch));
+                result.copy_from_slice(&buffers[0].values()[skipped..][..result.len()]);
             });
             Ok(())
         })?;
@@ -162,15 +165,15 @@ impl Network {
 }
 
 impl Block {
-    /// The first of `scratch` is the input, and then the result.
-    fn apply(&self, [input, skipped, inner, output]: &mut [Rows; 4], padded: &mut Buffer) {
+    /// The first of the rows is the input, and then the result.
+    fn apply(&self, [input, skipped, inner, output]: &mut [Rows; 4], scratch: &mut Scratch) {
         if let Some(shortcut) = &self.shortcut {
-            shortcut.apply(input, &[], false, skipped, padded);
+            shortcut.apply(input, &[], false, skipped, scratch);
         }
         let skip = if self.shortcut.is_some() { skipped.values() } else { input.values() };
         for (index, layer) in self.layers.iter().enumerate() {
             let skip = if self.residual && index + 1 == self.layers.len() { skip } else { &[] };
-            layer.apply(if index == 0 { input } else { inner }, skip, self.relu, output, padded);
+            layer.apply(if index == 0 { input } else { inner }, skip, self.relu, output, scratch);
             swap(inner, output);
         }
         swap(input, inner);

@@ -7,9 +7,11 @@ mod buffer;
 pub(crate) mod math;
 mod product;
 mod transpose;
+#[cfg(target_arch = "x86_64")]
+mod vnni;
 
 pub(crate) use buffer::{Buffer, CACHE_LINE, pairs, pairs_mut, prefetch, vectors, vectors_mut};
-pub(crate) use product::{Factors, Pair, Panels, product, product_by};
+pub(crate) use product::{Factors, Pair, Panels, product, tile};
 pub(crate) use transpose::transpose;
 
 #[cfg(target_arch = "x86_64")]
@@ -112,10 +114,10 @@ impl Isa {
         }
     }
 
-    /// See [`Lanes::QUICK_WHOLE`].
-    pub(crate) fn quick_whole(self) -> bool {
-        fn of<S: Lanes>(_: S) -> bool {
-            S::QUICK_WHOLE
+    /// See [`Lanes::TILE_ROWS`].
+    pub(crate) fn tile_rows(self) -> usize {
+        fn of<S: Lanes>(_: S) -> usize {
+            S::TILE_ROWS
         }
         dispatch!(self, |simd| of(simd))
     }
@@ -167,6 +169,18 @@ pub(crate) trait Lanes: pulp::Simd {
         sums[0]
     }
 
+    /// Whether the CPU has one instruction for [`Lanes::whole_multiply_add`].
+    fn has_vnni(self) -> bool {
+        false
+    }
+
+    /// # Safety
+    /// The CPU must have it, as [`Lanes::has_vnni`] tells.
+    #[inline(always)]
+    unsafe fn vnni_multiply_add(self, _a: Self::f32s, _b: Self::f32s, _sums: Self::f32s) -> Self::f32s {
+        unreachable!()
+    }
+
     /// The sums of [`Lanes::whole_multiply_add`] as floats.
     #[inline(always)]
     fn whole_to_float(self, sums: Self::f32s) -> Self::f32s {
@@ -186,16 +200,31 @@ pub(crate) trait Lanes: pulp::Simd {
 }
 
 /// The vector that `values` fill.
-#[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn load<T: bytemuck::Pod, V: bytemuck::Pod>(values: &[T]) -> V {
+pub(crate) fn load<T: bytemuck::Pod, V: bytemuck::Pod>(values: &[T]) -> V {
     bytemuck::pod_read_unaligned(bytemuck::cast_slice(values))
+}
+
+/// Fills `values` from a vector of their size.
+#[inline(always)]
+pub(crate) fn store<V: bytemuck::Pod>(values: &mut [f32], vector: V) {
+    values.copy_from_slice(bytemuck::cast_slice(&[vector]));
 }
 
 #[cfg(target_arch = "x86_64")]
 impl Lanes for pulp::x86::V4 {
     const TILE_ROWS: usize = 12;
     const QUICK_WHOLE: bool = true;
+
+    fn has_vnni(self) -> bool {
+        is_x86_feature_detected!("avx512vnni")
+    }
+
+    #[inline(always)]
+    unsafe fn vnni_multiply_add(self, a: Self::f32s, b: Self::f32s, sums: Self::f32s) -> Self::f32s {
+        // SAFETY: the caller has asked `has_vnni`.
+        cast(unsafe { vnni::multiply_add_512(cast(a), cast(b), cast(sums)) })
+    }
 
     #[inline(always)]
     fn whole_multiply_add(self, a: Self::f32s, b: Self::f32s, sums: Self::f32s) -> Self::f32s {
@@ -232,6 +261,16 @@ impl Lanes for pulp::x86::V4 {
 impl Lanes for pulp::x86::V3 {
     const TILE_ROWS: usize = 6;
     const QUICK_WHOLE: bool = true;
+
+    fn has_vnni(self) -> bool {
+        is_x86_feature_detected!("avxvnni")
+    }
+
+    #[inline(always)]
+    unsafe fn vnni_multiply_add(self, a: Self::f32s, b: Self::f32s, sums: Self::f32s) -> Self::f32s {
+        // SAFETY: the caller has asked `has_vnni`.
+        cast(unsafe { vnni::multiply_add_256(cast(a), cast(b), cast(sums)) })
+    }
 
     #[inline(always)]
     fn whole_multiply_add(self, a: Self::f32s, b: Self::f32s, sums: Self::f32s) -> Self::f32s {

@@ -1,6 +1,7 @@
 //! The one matrix product behind densities, statistics, distances and dense layers.
 
 use super::{Buffer, Isa, Lanes};
+use crate::Frames;
 
 /// One row of a panel.
 pub(crate) type Pair<S> = [<S as pulp::Simd>::f32s; 2];
@@ -47,9 +48,27 @@ impl Panels {
         depth: usize,
         columns: usize,
         padding: f32,
+        fill: impl FnMut(usize, &mut [f32]) -> f32,
+    ) -> Self {
+        Self::of_width(isa.width(), depth, columns, padding, fill)
+    }
+
+    /// `weights` (depth, columns) as they are, in panels of `width`.
+    pub fn of_matrix(width: usize, weights: Frames, bias: &[f32]) -> Self {
+        Self::of_width(width, weights.len(), weights.dims(), 0.0, |index, column| {
+            column.iter_mut().zip(weights.rows()).for_each(|(weight, row)| *weight = row[index]);
+            bias[index]
+        })
+    }
+
+    /// [`Panels::new`], for panels of any whole number of vectors.
+    pub fn of_width(
+        width: usize,
+        depth: usize,
+        columns: usize,
+        padding: f32,
         mut fill: impl FnMut(usize, &mut [f32]) -> f32,
     ) -> Self {
-        let width = isa.width();
         let mut values = Buffer::zeros(columns.next_multiple_of(width) * (depth + 1));
         let mut weights = vec![0.0; depth];
         for (index, panel) in values.chunks_exact_mut(width * (depth + 1)).enumerate() {
@@ -106,9 +125,19 @@ impl Panels {
 
     #[inline(always)]
     pub fn get<S: Lanes>(&self, index: usize) -> Panel<'_> {
-        let size = S::WIDTH * (self.depth + 1);
-        let (bias, weights) = self.values[index * size..][..size].split_at(S::WIDTH);
+        self.at(S::WIDTH, index)
+    }
+
+    /// `width` is the one that they were made with.
+    #[inline(always)]
+    pub fn at(&self, width: usize, index: usize) -> Panel<'_> {
+        let size = width * (self.depth + 1);
+        let (bias, weights) = self.values[index * size..][..size].split_at(width);
         Panel { bias, weights }
+    }
+
+    pub fn depth(&self) -> usize {
+        self.depth
     }
 }
 
@@ -126,25 +155,7 @@ pub(crate) fn product<S: Lanes, T: ?Sized>(
     start: impl Fn(&T, usize, &mut [Pair<S>]),
     finish: impl Fn(&mut T, usize, &[Pair<S>]),
 ) {
-    product_by::<S, T, false>(simd, (a, &[0]), rows, b, state, start, finish);
-}
-
-/// [`product`] where a row of `a` is several equal runs, which begin `taps` values after its start.
-///
-/// With `WHOLE`, values and sums are the bits that [`Lanes::whole_multiply_add`] takes.
-#[inline(always)]
-pub(crate) fn product_by<S: Lanes, T: ?Sized, const WHOLE: bool>(
-    simd: S,
-    (a, taps): (Factors, &[usize]),
-    rows: usize,
-    b: &[Pair<S>],
-    state: &mut T,
-    start: impl Fn(&T, usize, &mut [Pair<S>]),
-    finish: impl Fn(&mut T, usize, &[Pair<S>]),
-) {
-    let run = b.len() / taps.len();
-    let within = |tap: &usize| tap + (run - 1) * a.step + (rows - 1) * a.row < a.values.len();
-    assert!(rows == 0 || run == 0 || taps.iter().all(within));
+    assert!(rows == 0 || b.is_empty() || (b.len() - 1) * a.step + (rows - 1) * a.row < a.values.len());
     let mut first = 0;
     while first < rows {
         // A short tile cannot hide the latency of its multiply-adds, so the last two share their rows evenly.
@@ -160,11 +171,16 @@ pub(crate) fn product_by<S: Lanes, T: ?Sized, const WHOLE: bool>(
                     $($height if const { $height <= S::TILE_ROWS } => {
                         let mut sums = [[simd.splat_f32s(0.0); 2]; $height];
                         start(state, first, &mut sums);
-                        for (index, &tap) in taps.iter().enumerate() {
-                            let b = &b[index * run..][..run];
-                            // SAFETY: first + height <= rows, and `a` was asserted to hold `rows` such runs.
-                            unsafe { tile::<S, $height, WHOLE>(simd, a, first * a.row + tap, b, &mut sums) };
+                        let mut starts = [0; $height];
+                        for r in 0..$height {
+                            starts[r] = (first + r) * a.row;
                         }
+                        // SAFETY: first + height <= rows, and `a` was asserted to hold that many.
+                        unsafe {
+                            tile(simd, (a.values, starts, a.step), b, &mut sums, #[inline(always)] |a, b, sums| {
+                                simd.mul_add_e_f32s(a, b, sums)
+                            })
+                        };
                         finish(state, first, &sums);
                     })+
                     _ => unreachable!(),
@@ -176,27 +192,25 @@ pub(crate) fn product_by<S: Lanes, T: ?Sized, const WHOLE: bool>(
     }
 }
 
+/// Adds to `sums[r]` the value `starts[r] + k * step` of `values` times `b[k]`, for each `k`.
+///
 /// # Safety
-/// `a` must hold `ROWS` rows from the value `first` on, to the depth of `b`.
+/// `values` must hold all of those.
 #[inline(always)]
-unsafe fn tile<S: Lanes, const ROWS: usize, const WHOLE: bool>(
+pub(crate) unsafe fn tile<S: Lanes, const ROWS: usize, const ACROSS: usize>(
     simd: S,
-    a: Factors,
-    first: usize,
-    b: &[Pair<S>],
-    sums: &mut [Pair<S>; ROWS],
+    (values, starts, step): (&[f32], [usize; ROWS], usize),
+    b: &[[S::f32s; ACROSS]],
+    sums: &mut [[S::f32s; ACROSS]; ROWS],
+    multiply_add: impl Fn(S::f32s, S::f32s, S::f32s) -> S::f32s,
 ) {
-    for (k, &[left, right]) in b.iter().enumerate() {
+    for (k, &row) in b.iter().enumerate() {
         for r in 0..ROWS {
             // SAFETY: k and r are in the ranges that the caller vouches for.
-            let factor =
-                simd.splat_f32s(unsafe { *a.values.as_ptr().add(first).add(k * a.step).add(r * a.row) });
-            let [low, high] = sums[r];
-            sums[r] = if WHOLE {
-                [simd.whole_multiply_add(factor, left, low), simd.whole_multiply_add(factor, right, high)]
-            } else {
-                [simd.mul_add_e_f32s(factor, left, low), simd.mul_add_e_f32s(factor, right, high)]
-            };
+            let factor = simd.splat_f32s(unsafe { *values.as_ptr().add(starts[r]).add(k * step) });
+            for v in 0..ACROSS {
+                sums[r][v] = multiply_add(factor, row[v], sums[r][v]);
+            }
         }
     }
 }

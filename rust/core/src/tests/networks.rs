@@ -9,10 +9,11 @@ use super::{check, frames, random, wide};
 use crate::Isa;
 use crate::dsp::{Extractor, Feature, Framing, MelOptions, MelStyle, Window};
 use crate::nn::speaker::SpeakerNetwork;
-use crate::nn::{Block, Convolution, Dense, Layer, Network, Shape};
+use crate::nn::{Arithmetic, Block, Convolution, Dense, Layer, Network, Shape};
 
-/// Whether layers may use whole numbers, and how exact that leaves them.
-const PRECISIONS: [(bool, f64); 2] = [(false, 2e-5), (true, 1e-3)];
+/// How exact each arithmetic leaves a network.
+const PRECISIONS: [(Arithmetic, f64); 3] =
+    [(Arithmetic::Float, 2e-5), (Arithmetic::Whole, 2e-3), (Arithmetic::Vnni, 2e-3)];
 
 /// A layer that can be built for any instruction set, or worked out one value at a time.
 #[derive(Clone)]
@@ -52,13 +53,13 @@ fn rectified(value: f64, relu: bool) -> f64 {
 }
 
 impl Plan {
-    fn build(&self, isa: Isa, rounded: bool) -> Layer {
+    fn build(&self, isa: Isa, arithmetic: Arithmetic) -> Layer {
         match self {
             Self::Convolution { weights, bias, shape, relu } => {
-                let rounded = rounded && shape.hop % 2 == 0 && shape.margin % 2 == 0;
-                let rounded = rounded && weights.nrows() / shape.taps.len() % 2 == 0;
-                let dense = Dense::new(isa, frames(weights), bias, rounded).unwrap();
-                Layer::Convolution(Convolution::new(Arc::new(dense), shape.clone()).unwrap(), *relu)
+                let kinds = Arithmetic::available(isa);
+                let arithmetic = if kinds.contains(&arithmetic) { arithmetic } else { Arithmetic::Float };
+                let layer = Convolution::new(isa, frames(weights), bias, shape.clone(), *relu, arithmetic);
+                Layer::Convolution(Arc::new(layer.unwrap()))
             }
             Self::Filter(weights) => Layer::Filter(isa, weights.clone()),
         }
@@ -103,11 +104,11 @@ fn plain(layer: Plan) -> Stage {
     Stage { layers: vec![layer], ..Stage::default() }
 }
 
-fn network(stages: &[Stage], inputs: usize, isa: Isa, rounded: bool) -> crate::Result<Network> {
+fn network(stages: &[Stage], inputs: usize, isa: Isa, arithmetic: Arithmetic) -> crate::Result<Network> {
     let blocks = stages.iter().map(|stage| Block {
-        layers: stage.layers.iter().map(|layer| layer.build(isa, rounded)).collect(),
+        layers: stage.layers.iter().map(|layer| layer.build(isa, arithmetic)).collect(),
         residual: stage.residual,
-        shortcut: stage.shortcut.as_ref().map(|layer| layer.build(isa, rounded)),
+        shortcut: stage.shortcut.as_ref().map(|layer| layer.build(isa, arithmetic)),
         relu: stage.relu,
     });
     Network::new(blocks.collect(), inputs)
@@ -127,16 +128,16 @@ fn expected(stages: &[Stage], rows: Array2<f64>) -> Array2<f64> {
 #[track_caller]
 fn check_network(stages: &[Stage], rows: &Array2<f32>) {
     let expected = expected(stages, wide(rows));
-    for (rounded, tolerance) in PRECISIONS {
+    for (arithmetic, tolerance) in PRECISIONS {
         check(expected.iter().copied(), tolerance, |isa| {
-            network(stages, rows.ncols(), isa, rounded).unwrap().apply(frames(rows)).unwrap()
+            network(stages, rows.ncols(), isa, arithmetic).unwrap().apply(frames(rows)).unwrap()
         });
     }
 }
 
 #[test]
 fn convolutions_fill_whole_and_partial_panels_and_tiles() {
-    for (channels, outputs) in [(1, 1), (3, 7), (2, 16), (6, 32), (4, 33)] {
+    for (channels, outputs) in [(1, 1), (3, 7), (2, 16), (6, 32), (4, 33), (2, 48), (2, 96)] {
         let layer = convolution(&[-1, 0, 1], 1, (channels, outputs), (1, 1), outputs % 2 == 1);
         for steps in [0, 1, 2, 7, 12, 13, 29] {
             check_network(&[plain(layer.clone())], &random(steps, channels, 1));
@@ -152,6 +153,31 @@ fn convolutions_stride_over_steps_and_columns() {
             check_network(&[plain(layer)], &random(steps, columns * channels, 1));
         }
     }
+}
+
+#[test]
+fn winograd_adds_skips_and_has_no_seams_between_its_groups() {
+    for (channels, inner_relu, relu) in [(2, true, false), (48, false, true)] {
+        let layers = vec![convolution(&[-1, 0, 1], 3, (channels, channels), (1, 1), inner_relu)];
+        let stages = [Stage { layers, residual: true, shortcut: None, relu }];
+        for steps in [0, 1, 4, 6, 48, 51] {
+            check_network(&stages, &random(steps, 2 * channels, 1));
+        }
+    }
+}
+
+#[test]
+fn whole_numbers_give_the_same_bits_on_every_cpu() {
+    let (stages, rows) = ([plain(convolution(&[-1, 0, 1], 3, (4, 48), (1, 1), true))], random(61, 20, 1));
+    let mut results =
+        Isa::available().into_iter().filter(|isa| isa.name().starts_with("avx")).flat_map(|isa| {
+            let kinds = Arithmetic::available(isa).iter().filter(|&&kind| kind != Arithmetic::Float);
+            kinds
+                .map(|&kind| network(&stages, 20, isa, kind).unwrap().apply(frames(&rows)).unwrap())
+                .collect::<Vec<_>>()
+        });
+    let first = results.next();
+    assert!(results.all(|result| Some(result) == first));
 }
 
 #[test]
@@ -219,7 +245,8 @@ fn whole_numbers_neither_overflow_nor_depend_on_the_level() {
         for level in [1e-9, -1.0, 1e9] {
             let rows = Array2::from_elem((1, inputs), level);
             check([-1.0, 0.0, 1.0], 1e-2, |isa| {
-                network(&stages, inputs, isa, true).unwrap().apply(frames(&rows)).unwrap() / level
+                network(&stages, inputs, isa, Arithmetic::Whole).unwrap().apply(frames(&rows)).unwrap()
+                    / level
             });
         }
         check_network(&stages, &Array2::zeros((2, inputs)));
@@ -238,9 +265,9 @@ fn blocks_that_do_not_fit_together_are_refused() {
         residual(convolution(&[0], 1, (6, 6), (2, 1), false)),
     ];
     for stage in unfit {
-        assert!(network(&[stage], 6, Isa::Scalar, false).is_err());
+        assert!(network(&[stage], 6, Isa::Scalar, Arithmetic::Float).is_err());
     }
-    let fit = network(&[residual(pointwise(6, 6, false))], 6, Isa::Scalar, false).unwrap();
+    let fit = network(&[residual(pointwise(6, 6, false))], 6, Isa::Scalar, Arithmetic::Float).unwrap();
     assert!(fit.apply(frames(&random(3, 5, 1))).is_err());
 }
 
@@ -287,9 +314,9 @@ fn a_speaker_network_pools_the_steps_of_each_span() {
         check(embeddings, 1e-3, |isa| {
             let speaker = SpeakerNetwork::new(
                 Arc::new(filter_bank(isa)),
-                Arc::new(network(&steps, 16, isa, false).unwrap()),
-                Arc::new(network(&attention, 32, isa, false).unwrap()),
-                Arc::new(Dense::new(isa, frames(&head), &[0.5; 5], false).unwrap()),
+                Arc::new(network(&steps, 16, isa, Arithmetic::Float).unwrap()),
+                Arc::new(network(&attention, 32, isa, Arithmetic::Float).unwrap()),
+                Arc::new(Dense::new(isa, frames(&head), &[0.5; 5]).unwrap()),
             );
             speaker.unwrap().embed(&samples, local, &spans.clone().map(|(span, _)| span)).unwrap()
         });
