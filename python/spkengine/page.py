@@ -100,7 +100,7 @@ def _encoded(audio: StrPath, reading: Reading) -> _Sound:
     # WebM has an index, by which browsers seek exactly. The codec's least effort is four times as quick.
     with av.open(file, "w", format="webm") as container:
         stream = container.add_stream("libopus", SAMPLE_RATE, {"compression_level": "0"}, layout="mono")
-        stream.bit_rate = _BITS_PER_SECOND
+        stream.cctx.bit_rate = _BITS_PER_SECOND
         for block in blocks(audio, reading):
             checkpoint()
             if len(kept := block[: most - length]):

@@ -54,7 +54,7 @@ def test_verify_has_an_exit_code_for_each_outcome(cli, store, tmp_path):
 
 def test_json_has_the_python_fields(cli, store, engine):
     (printed,) = cli("verify", "john", probe_file("john"), "--store", store, "--json").json
-    assert printed == engine.verify("john", probe_file("john")).model_dump()
+    assert printed == engine.verify("john", probe_file("john")).model_dump(mode="json")
     assert (
         "did you mean"
         in cli("verify", "jon", probe_file("john"), "--store", store, "--json").json[0]["error"]

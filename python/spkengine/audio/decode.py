@@ -33,11 +33,12 @@ _OPTIONS = {
     # It would also search seconds of a WAV file for disguised DTS, which is most of a short call's time.
     "max_probe_packets": "1",
 }
+_LIVE_OPTIONS = {"analyzeduration": "100000"}
 # Each packet costs a turn of the Python loop, and those of WAV are otherwise 64 ms long.
 # Any longer, and the search of the first for DTS would outweigh that.
-_FILE_OPTIONS = _OPTIONS | {"max_size": "16384"}
+_WAV_OPTIONS = {"max_size": "16384"}
 # A program that streams WAV cannot know its length, whatever it writes in the header.
-_LIVE_OPTIONS = _OPTIONS | {"analyzeduration": "100000", "ignore_length": "1"}
+_LIVE_WAV_OPTIONS = {"ignore_length": "1"}
 # These list no tracks, so one that starts late is found only by reading on. What is read meanwhile is held.
 _UNLISTED, _SEARCH_OPTIONS = ("flv", "mpeg"), {"probesize": "64000000", "analyzeduration": "1800000000"}
 _OGG_PAGE_SECONDS = 1.5
@@ -93,10 +94,15 @@ def decode(
 
 
 def _open(source: _Next, live: bool, more: dict[str, str] | None = None) -> InputContainer:
-    options = (_LIVE_OPTIONS if live else _FILE_OPTIONS) | (more or {})
-    if source.format:
-        options |= {"sample_rate": str(source.rate), "ch_layout": source.layout}
-    container = av.open(source.part.rewound(), "r", format=source.format, container_options=options)
+    """A demuxer is given only options that it has: PyAV warns of any other."""
+    format, options = source.format, _OPTIONS | (_LIVE_OPTIONS if live else {}) | (more or {})
+    if format and format != "g722":
+        options |= {"sample_rate": str(source.rate)} | (
+            {} if format == "gsm" else {"ch_layout": source.layout}
+        )
+    elif not format and source.part.is_wav:
+        format, options = "wav", options | (_LIVE_WAV_OPTIONS if live else _WAV_OPTIONS)
+    container = av.open(source.part.rewound(), "r", format=format, container_options=options)
     if not (more or container.streams.audio) and source.part.size and container.format.name in _UNLISTED:
         container.close()
         return _open(source, live, _SEARCH_OPTIONS)
@@ -151,7 +157,7 @@ def _following(
     format = container.format.name
     if (at := packets.next_part or part.find(format, packets.last_byte)) is not None:
         return _Next(part.after(at))
-    if format != "wav" or not (extra := uncounted_bytes(part, packets.last_byte, stream.bit_rate or 0)):
+    if format != "wav" or not (extra := uncounted_bytes(part, packets.last_byte, stream.cctx.bit_rate or 0)):
         return None
     decoder = stream.codec_context
     if (

@@ -35,7 +35,7 @@ def declared_seconds(container: InputContainer, stream: AudioStream) -> float:
     """
     format, size, seconds = container.format.name, container.size or 0, nominal_seconds(container, stream)
     if format in _GUESSED:
-        return 0 if 8 * size >= 0.95 * seconds * (stream.bit_rate or 0) else seconds
+        return 0 if 8 * size >= 0.95 * seconds * (stream.cctx.bit_rate or 0) else seconds
     if size > _LEAST_BYTES_PER_SECOND * seconds or (size and format == "flac"):
         check_length(seconds)
     return 0 if format in _MEASURED else seconds

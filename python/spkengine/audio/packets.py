@@ -32,7 +32,7 @@ class Packets:
         """Seconds in the `bad` packets."""
         self.paused = self.last_pause = 0.0
         """Seconds in which a telephone sent no speech: in all, and at the very end."""
-        self.first_byte = 0
+        self.first_byte = self._next_byte = 0
         self.next_part: int | None = None
         """Where a file begins that FFmpeg could not go on into."""
 
@@ -45,7 +45,10 @@ class Packets:
         decoder, stamped = self._decoder(), self.stamped
         rate = decoder.sample_rate
         frame, seconds, lost, run = None, 0.0, 0.0, 0
+        skips = self._format == "aac"
         for packet in self._demux():
+            if skips and packet is not None and frame is not None:
+                lost += self._skipped(packet, frame)
             try:
                 frames = decoder.decode(packet)
             except av.FFmpegError as error:
@@ -93,6 +96,8 @@ class Packets:
             decoder = av.Codec(own.name.removesuffix("le") + "be").create("audio")
             decoder.sample_rate, decoder.layout = own.sample_rate, own.layout
         decoder.thread_count = 1
+        if decoder.name == "flac":  # It would make loud noise of a frame whose checksum is wrong.
+            decoder.options = {"err_detect": "crccheck+explode"}
         return decoder
 
     def _demux(self) -> Iterator["av.Packet[AudioStream] | None"]:
@@ -114,6 +119,18 @@ class Packets:
         if self._last is not None and self._last.pos is not None:
             self.next_part = self._part.find(self._format, self._last.pos + 1, before)
         return self.next_part is not None
+
+    def _skipped(self, packet: "av.Packet[AudioStream]", before: av.AudioFrame) -> float:
+        """Seconds in the bytes before it, which the demuxer stepped over without a word."""
+        if packet.pos is None:
+            return 0
+        start, self._next_byte = self._next_byte or packet.pos, packet.pos + packet.size
+        if packet.pos <= start or is_tag(self._part.peek(start, 8)):
+            return 0
+        count = round((packet.pos - start) * self.good / self.good_bytes)
+        seconds = count * before.samples / before.sample_rate
+        self.bad, self.lost = self.bad + count, self.lost + seconds
+        return seconds
 
     def _length(self, packet: "av.Packet[AudioStream]", before: av.AudioFrame | None) -> float:
         """Of a bad packet. In a bare stream, that is all that lay between two good ones."""

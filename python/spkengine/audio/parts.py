@@ -53,6 +53,10 @@ class Part:
         return bool(_HEADER.match(self.head))
 
     @property
+    def is_wav(self) -> bool:
+        return self.head[:4] in (b"RIFF", b"RIFX", b"RF64") and self.head[8:] == b"WAVE"
+
+    @property
     def declared_size(self) -> int | None:
         """In bytes, where it is a WAV, AVI or AIFF file that knows it."""
         if self.head[:4] not in (b"RIFF", b"RIFX", b"FORM"):

@@ -105,6 +105,6 @@ def through_codec(
             stream = cast(
                 av.AudioStream, container.add_stream(codec, rate, {"compression_level": "2"}, layout="mono")
             )
-            stream.bit_rate = bit_rate or 0
+            stream.cctx.bit_rate = bit_rate or 0
             container.mux([*stream.encode(frame), *stream.encode(None)])
     return np.resize(audio.read(file.getvalue()), len(samples))
