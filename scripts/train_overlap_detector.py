@@ -15,8 +15,8 @@ from spkengine.arrays import SAMPLE_RATE, TICK
 from spkengine.builtin import compact_network
 from spkengine.builtin.compact import OVERLAP, PART, WEIGHTS
 from spkengine.builtin.gate import Gate
-from spkengine.forks import forked
 from spkengine.frontend.segments import Segment
+from spkengine.jobs import parallel
 from spkengine.training import augment, places
 from spkengine.training.channels import Surroundings
 
@@ -56,8 +56,8 @@ held_out = {path.name for path in (speech / "calibration").iterdir()}
 folders = [
     files for name, files in audio.speaker_folders(speech / "background").items() if name not in held_out
 ]
-voices = [one for one in forked(voice, folders) if len(one) > 4 * SAMPLE_RATE]
-rows = {index: row for index, row in enumerate(forked(statistics, range(CLIPS))) if row is not None}
+voices = [one for one in parallel(voice, folders) if len(one) > 4 * SAMPLE_RATE]
+rows = {index: row for index, row in enumerate(parallel(statistics, range(CLIPS))) if row is not None}
 inputs = np.array(list(rows.values()))
 mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-3
 fitted = LogisticRegression(C=0.02, max_iter=500).fit((inputs - mean) / spread, [index % 2 for index in rows])

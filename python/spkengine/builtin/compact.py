@@ -41,7 +41,6 @@ class Compact(EmbeddingBackend):
     """A small speaker network of our own, which holds in real rooms and on calls, with no download."""
 
     name = "compact"
-    forkable = True
     precedence = 1
     models = (WEIGHTS.with_name("compact.safetensors"),)
 
@@ -63,30 +62,29 @@ class Compact(EmbeddingBackend):
         return _load(*_version(self.config.model_file or WEIGHTS), kernels.instruction_set())
 
     def embed_samples(self, samples: Samples) -> Vectors:
-        outputs = self.network(samples, np.vstack(_spans(samples)), local=PART)
+        spans, parts = _spans(len(samples) // TICK)
+        outputs = self.network(samples, spans, local=PART)
         _recent.append((self._key(samples), outputs))
-        return unit(unit(outputs[: len(_spans(samples)[0]), :-1]).sum(axis=0))
+        return unit(unit(outputs[:parts, :-1]).sum(axis=0))
 
     def survey(self, frames: Frames) -> Survey:
         samples = self.samples(frames)
-        (parts, windows), recent = _spans(samples), dict(_recent.copy())
-        outputs = recent.get(self._key(samples))
+        spans, parts = _spans(len(samples) // TICK)
+        outputs = dict(_recent.copy()).get(self._key(samples))
         if outputs is None:
-            outputs = self.network(samples, np.vstack([parts, windows]), local=PART)
-        return Survey(windows, self.compensated(unit(outputs[len(parts) :, :-1])), outputs[: len(parts), -1])
+            outputs = self.network(samples, spans, local=PART)
+        return Survey(spans[parts:].copy(), self.compensated(unit(outputs[parts:, :-1])), outputs[:parts, -1])
 
     def _key(self, samples: Samples) -> tuple[int, int]:
-        return id(self.network), hash(samples.tobytes())
+        return id(self.network), hash((len(samples), samples[::16].tobytes()))
 
 
-def _spans(samples: Samples) -> tuple[Spans, Spans]:
-    """The parts that a voiceprint is made from, and the windows of a survey."""
-    ticks = len(samples) // TICK
-    edges = np.linspace(0, ticks, max(round(ticks / PART), 1) + 1).astype(np.intp)
-    starts = np.arange(0, max(ticks - Survey.WINDOW, 0) + Survey.HOP, Survey.HOP)
-    return np.column_stack([edges[:-1], edges[1:]]), np.column_stack(
-        [starts, np.minimum(starts + Survey.WINDOW, ticks)]
-    )
+def _spans(ticks: int) -> tuple[Spans, int]:
+    """The parts that a voiceprint is made from and then the windows of a survey, and how many are parts."""
+    parts = max(round(ticks / PART), 1)
+    spans = [(ticks * part // parts, ticks * (part + 1) // parts) for part in range(parts)]
+    starts = range(0, max(ticks - Survey.WINDOW, 0) + Survey.HOP, Survey.HOP)
+    return np.array(spans + [(start, min(start + Survey.WINDOW, ticks)) for start in starts], np.intp), parts
 
 
 def _version(path: Path) -> tuple[Path, int]:

@@ -72,7 +72,6 @@ class Mfcc(KernelFeature):
     """Mel-frequency cepstral coefficients."""
 
     name = "mfcc"
-    forkable = True
     kernel = staticmethod(kernels.mfcc)
 
     class Config(MelOptions):
@@ -84,7 +83,6 @@ class Fbank(KernelFeature):
     """Log energies in mel filters."""
 
     name = "fbank"
-    forkable = True
     kernel = staticmethod(kernels.fbank)
 
     class Config(MelOptions):
@@ -95,7 +93,6 @@ class Lpc(KernelFeature):
     """Linear prediction coefficients."""
 
     name = "lpc"
-    forkable = True
     kernel = staticmethod(kernels.lpc)
     Config = LpcOptions
 
@@ -104,7 +101,6 @@ class Lpcc(KernelFeature):
     """The cepstrum of the linear prediction model."""
 
     name = "lpcc"
-    forkable = True
     kernel = staticmethod(kernels.lpcc)
 
     class Config(LpcOptions):
@@ -115,10 +111,11 @@ class Waveform(Feature):
     """The samples themselves, for backends that have a front end of their own."""
 
     name = "waveform"
-    forkable = True
 
     def extract(self, samples: Samples, framing: Framing) -> Frames:
         length, shift = kernels.frame_samples(
             framing.sample_rate, frame_ms=framing.frame_ms, shift_ms=framing.shift_ms
         )
+        if length == shift:
+            return samples[: len(samples) // length * length].reshape(-1, length)
         return np.lib.stride_tricks.sliding_window_view(samples, length)[::shift]

@@ -88,7 +88,6 @@ class Gate(Vad):
     """Keeps speech, and neither silence nor other sounds. Needs no noise sample."""
 
     name = "gate"
-    forkable = True
     Config = GateConfig
     config: GateConfig
 

@@ -28,7 +28,6 @@ class Gmm(Backend):
     """A Gaussian mixture for each speaker, fitted by EM: the highest likelihood wins."""
 
     name = "gmm"
-    forkable = True
     models = (Path(__file__).with_name("models") / "gmm.safetensors",)
     front_end = FrontEnd(features=(Choice.of("mfcc"), Choice.of("lpc")))
 

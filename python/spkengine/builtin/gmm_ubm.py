@@ -53,7 +53,6 @@ class GmmUbm(VectorBackend):
     """Offsets from a universal background model, freed of channel and wording, compared by cosine."""
 
     name = "gmm-ubm"
-    forkable = True
     needs_training = True
     models = (Path(__file__).with_name("models") / "gmm-ubm.safetensors",)
     front_end = FrontEnd(

@@ -23,7 +23,6 @@ class EnergyVad(Vad):
     """Drops the frames that are far below the clip's mean energy. For clean speech only."""
 
     name = "energy"
-    forkable = True
     Config = EnergyConfig
     config: EnergyConfig
 
@@ -45,7 +44,6 @@ class LtsdVad(Vad):
     """Long-term spectral divergence from the noise (Ramírez et al. 2004). For speech in steady noise."""
 
     name = "ltsd"
-    forkable = True
     Config = LtsdConfig
     config: LtsdConfig
     _colour: Samples | None = None

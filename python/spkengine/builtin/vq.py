@@ -19,7 +19,6 @@ class Vq(Backend):
     """A codebook for each speaker: the least mean distance wins."""
 
     name = "vq"
-    forkable = True
     models = (Path(__file__).with_name("models") / "vq.safetensors",)
     front_end = FrontEnd(features=(Choice.of("mfcc", cepstra=20, low_hz=40, high_hz=7_000),))
 

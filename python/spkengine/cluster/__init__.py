@@ -15,10 +15,10 @@ Cluster: TypeAlias = "Client | str"
 
 
 @contextmanager
-def workers(client: "Cluster | None", local: Mapper = parallel) -> Iterator[Mapper]:
-    """What maps work over `client`'s workers, or `local` where there is none."""
+def workers(client: "Cluster | None") -> Iterator[Mapper]:
+    """What maps work over `client`'s workers, or over threads where there is none."""
     if client is None:
-        yield local
+        yield parallel
         return
     with needing("cluster"):
         from spkengine.cluster.remote import Remote, connected

@@ -13,7 +13,7 @@ from spkengine.cluster import Cluster, workers
 from spkengine.config import StrPath
 from spkengine.diarization.labelling import Labeller
 from spkengine.errors import ArgumentError, AudioError
-from spkengine.jobs import Progress, parallel
+from spkengine.jobs import Progress
 from spkengine.model.speaker_model import SpeakerModel
 from spkengine.results import Identification, Labelling
 from spkengine.scoring.gallery import Gallery
@@ -49,16 +49,14 @@ class Query:
         _check_resuming(out, resume)
         model, gallery = self.current()
         if client is None:
-            # A file that is read in another process would be left where it was in this one.
-            files = isinstance(audio, Sequence) and any(hasattr(clip, "read") for clip in audio)
-            work, local = partial(_answer, self, None), parallel if files else model.mapper
+            work = partial(_answer, self, None)
         else:
             frozen = Query(lambda: (model, gallery), self.policy, self.top, self.reading)
-            work, local = partial(_answer, frozen, Path.cwd()), parallel
+            work = partial(_answer, frozen, Path.cwd())
 
         def results() -> Iterator[Identification]:
             with ExitStack() as stack:
-                run = stack.enter_context(workers(client, local))
+                run = stack.enter_context(workers(client))
 
                 def answers(clips: Iterable[AudioInput]) -> Iterator[Identification]:
                     found = run(work, clips if client is None else map(_sendable, clips))

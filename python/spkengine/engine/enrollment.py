@@ -90,7 +90,7 @@ class Enroller:
             except _REFUSALS as error:
                 return _refused(name, error)
 
-        with closing(tracked(draft, list(people), "Enrolling", progress, model.mapper)) as drafts:
+        with closing(tracked(draft, list(people), "Enrolling", progress)) as drafts:
             pairs = zip(people, drafts, strict=True)
             results = [write(name, made) if isinstance(made, Draft) else made for name, made in pairs]
         return results + [_refused(name, fault) for name, fault in faults.items()]

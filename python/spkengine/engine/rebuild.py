@@ -53,9 +53,7 @@ def rebuild(
             [speaker for speaker in waiting if not speaker.speech_kept],
             "the store has not kept the speech of",
         )
-        remade = tracked(
-            lambda one: _remake(store, model, one, detect), waiting, "Rebuilding", progress, model.mapper
-        )
+        remade = tracked(lambda one: _remake(store, model, one, detect), waiting, "Rebuilding", progress)
         made |= {(speaker.id, speaker.revision): one for speaker, one in zip(waiting, remade, strict=True)}
 
 

@@ -17,9 +17,8 @@ from spkengine.evaluation.protocols import Probe, Protocol, folder_protocol, lis
 from spkengine.evaluation.score_table import Scored, score_table
 from spkengine.evaluation.trial_list import files_behind, list_in, read_trials
 from spkengine.files import Output
-from spkengine.forks import forked
 from spkengine.frontend.segments import LEAST_SECONDS, Segment, speech_seconds
-from spkengine.jobs import Progress, parallel, tracked
+from spkengine.jobs import Progress, tracked
 from spkengine.model.choose import choose_model, speaker_model
 from spkengine.model.file import Model
 from spkengine.model.speaker_model import SpeakerModel
@@ -168,13 +167,12 @@ def _run(protocol: Protocol, systems: Sequence[_System], progress: Progress | No
             (probe._replace(segments=[]), [system.compare(probe) for system in systems]) for probe in read()
         ]
 
-    run = forked if all(system.model.mapper is forked for system in systems) else parallel
-    enrolled = tracked(enroll, list(protocol.enrolments.values()), "Enrolling", progress, run)
+    enrolled = tracked(enroll, list(protocol.enrolments.values()), "Enrolling", progress)
     for name, made in zip(protocol.enrolments, enrolled, strict=True):
         for system, (seconds, voiceprint) in zip(systems, made, strict=True):
             if voiceprint:
                 system.speakers[name] = seconds, voiceprint
-    probes = [probe for some in tracked(compare, protocol.probes, "Scoring", progress, run) for probe in some]
+    probes = [probe for some in tracked(compare, protocol.probes, "Scoring", progress) for probe in some]
     if not probes:
         raise TrialsError("no speech is left to test with, once the speakers are enrolled")
     speaker = np.unique([probe.speaker for probe, _ in probes], return_inverse=True)[1]

@@ -8,9 +8,7 @@ from typing import Any, Self, cast
 from spkengine.arrays import SAMPLE_RATE, Samples
 from spkengine.config import GATE, Choice, FrontEnd, Options
 from spkengine.errors import PluginError
-from spkengine.forks import forked
 from spkengine.frontend.features import Extractor
-from spkengine.jobs import Mapper, parallel
 from spkengine.plugin import checked
 from spkengine.plugin.contracts import Backend, Feature, Framing, Plugin, Vad
 from spkengine.plugin.noise import noise_colour
@@ -143,13 +141,6 @@ class Recipe(Options):
     def _changed(self, made: "Recipe", *keys: str) -> list[str]:
         pairs = ((key, getattr(made, key), getattr(self, key)) for key in keys)
         return [f"{key} is {then}, not {now}" for key, then, now in pairs if then != now]
-
-    def mapper(self, registry: Registry) -> Mapper:
-        """The quickest way to spread a batch over this machine that all the plugins allow."""
-        parts: list[tuple[Kind, Part]] = [("backend", self.backend), ("vad", self.vad)]
-        parts += [("feature", part) for part in self.features]
-        classes = [registry.find(kind, part.name, part.package).plugin for kind, part in parts]
-        return forked if all(vars(plugin).get("forkable") for plugin in classes) else parallel
 
     def create_backend(self, registry: Registry) -> Backend:
         return cast(Backend, self.backend.create("backend", registry))

@@ -13,7 +13,6 @@ from spkengine.arrays import Arrays, Samples, Scores
 from spkengine.errors import ModelError
 from spkengine.frontend.features import Extractor, Features
 from spkengine.frontend.segments import Segment
-from spkengine.jobs import Mapper
 from spkengine.model.file import MAIN, Model, Subsystem
 from spkengine.plugin import Backend, Plugin, checked
 from spkengine.plugin.registry import Registry
@@ -59,10 +58,6 @@ class SpeakerModel(ABC):
             for key in sorted(subsystem.shared):
                 checksum.update(key.encode() + subsystem.shared[key].tobytes())
         return self.recipe.anonymous(), checksum.hexdigest()[:16]
-
-    @property
-    def mapper(self) -> Mapper:
-        return self.recipe.mapper(self.registry)
 
     @property
     @abstractmethod

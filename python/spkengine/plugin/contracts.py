@@ -21,10 +21,6 @@ class Plugin:
     version: ClassVar[str] = "1"
     Config: ClassVar[type[Options]] = Options
 
-    forkable: ClassVar[bool] = False
-    """Whether batches may run in forked processes, which is quicker: true if the class has no threads or
-    devices of its own, and its calls change nothing. A subclass must say so again."""
-
     def __init__(self, config: Options | None = None) -> None:
         self.config: Any = self.Config() if config is None else config
 

@@ -16,7 +16,7 @@ from spkengine.arrays import Arrays
 from spkengine.errors import CalibrationError
 from spkengine.frontend.features import Features
 from spkengine.frontend.segments import Segment, excerpt, joined
-from spkengine.jobs import Mapper, Progress, tracked
+from spkengine.jobs import Mapper, Progress, parallel, tracked
 from spkengine.model.file import Model
 from spkengine.model.speaker_model import Pack, Probes, Scorer, SpeakerModel
 from spkengine.results import CalibrationReport
@@ -109,7 +109,7 @@ def impostor_trials(
 
 
 def calibrate(
-    model: SpeakerModel, speakers: Speakers, *, progress: Progress | None = None, run: Mapper | None = None
+    model: SpeakerModel, speakers: Speakers, *, progress: Progress | None = None, run: Mapper = parallel
 ) -> Model:
     """`model` with a calibration fitted to `speakers`, of whom it keeps nothing else.
 
@@ -121,7 +121,7 @@ def calibrate(
     grouped = groups(list(speakers))
     tasks = [(name, group) for group, (names, _) in enumerate(grouped) for name in names]
     work = partial(_sessions, model, speakers, tasks)
-    heard = tracked(work, range(len(tasks)), "Calibrating", progress, run or model.mapper)
+    heard = tracked(work, range(len(tasks)), "Calibrating", progress, run)
     for names, weight in grouped:
         people = list(islice(heard, len(names)))
         for name, tally in tallies.items():

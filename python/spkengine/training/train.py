@@ -90,7 +90,7 @@ def train(
         *(() if path is None else load_folder(Path(path)) for path in (noise, impulses))
     )
 
-    with workers(client, recipe.mapper(registry)) as run:
+    with workers(client) as run:
         if isinstance(blank, Scorer) and isinstance(blank.backend, EmbeddingBackend):
             sessions = embeddings.hear(blank, everyone, surroundings, progress, run)
             return embeddings.fit(blank, sessions, 3_000 if cohort_size is None else effort.cohort_size)

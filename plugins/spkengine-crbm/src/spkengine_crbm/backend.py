@@ -23,7 +23,6 @@ class Crbm(Backend):
     """A continuous restricted Boltzmann machine for each speaker: the least reconstruction error wins."""
 
     name = "crbm"
-    forkable = True
     needs_training = True
     models = (Path(__file__).with_name("crbm.safetensors"),)
     front_end = FrontEnd(features=(Choice.of("mfcc", cepstra=32, low_hz=40, high_hz=7_000, deltas=1),))

@@ -23,7 +23,6 @@ class Jfa(VectorBackend):
     """Joint factor analysis: the speaker's part of a supervector, with the channel's part taken out."""
 
     name = "jfa"
-    forkable = True
     needs_training = True
     models = (Path(__file__).with_name("jfa.safetensors"),)
     front_end = FrontEnd(features=(Choice.of("mfcc", cepstra=28, low_hz=40, high_hz=7_000),))

@@ -34,7 +34,6 @@ class KaldiFbank(Feature):
     """Kaldi's filter bank, at 16 kHz in either band, as speaker networks take it."""
 
     name = "kaldi-fbank"
-    forkable = True
 
     class Config(Options):
         filters: int = Field(80, ge=2, le=256)
@@ -64,7 +63,6 @@ class Neural(EmbeddingBackend):
     """Embeddings from a pretrained network: the most accurate, after one download."""
 
     name = "neural"
-    forkable = True
     precedence = 2
     models = (Path(__file__).with_name("campplus.safetensors"),)
 

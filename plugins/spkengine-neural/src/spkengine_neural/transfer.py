@@ -50,8 +50,7 @@ def pieces(url: str) -> Generator[Piece, None, None]:
         ) from error
     # A socket's timeout does not cover the look-up of a name, and starts again for each address. So the
     # waiting is timed from outside, and a thread that is stuck is left behind.
-    thread = threading.Thread(target=_receive, args=(client, url, events, stop), daemon=True)
-    thread.start()
+    threading.Thread(target=_receive, args=(client, url, events, stop), daemon=True).start()
     try:
         while event := _next(events):
             if isinstance(event, Exception):
@@ -60,7 +59,6 @@ def pieces(url: str) -> Generator[Piece, None, None]:
                 yield event
     finally:
         stop.set()
-        thread.join(0.1)  # The host forks only where it has no other thread.
 
 
 def _next(events: _Events) -> Piece | httpx2.Response | Exception | None:

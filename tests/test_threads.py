@@ -1,0 +1,25 @@
+import shutil
+
+from spkengine import Engine, kernels
+from voices import passage_file, probe_file
+
+
+def test_batches_give_the_results_of_one_thread(tmp_path):
+    for number in range(6):
+        (folder := tmp_path / "people" / f"{number:02}").mkdir(parents=True)
+        shutil.copy(passage_file(("john", "cori")[number % 2]), folder)
+    (folder / "passage.opus").write_text("no audio")
+    clips = [probe_file("john"), probe_file("stranger"), tmp_path / "missing.wav"] * 5
+
+    def results(threads):
+        kernels.set_threads(threads)
+        with Engine.open(tmp_path / f"{threads}.db") as engine:
+            return engine.enroll_folders(folder.parent) + engine.identify_many(clips)
+
+    before = kernels.threads()
+    try:
+        one, three = results(1), results(3)
+    finally:
+        kernels.set_threads(before)
+    assert one == three
+    assert one[2].sounds_like == "00"
