@@ -14,8 +14,8 @@ from spkengine.errors import VoiceprintError
 from spkengine.store.blobs import read_arrays, write_arrays
 
 FORMAT = 1
+MAGIC = b"SPKV"
 
-_MAGIC = b"SPKV"
 _HEADER, _VECTOR = "@header", "@vector"
 
 
@@ -38,7 +38,7 @@ class Voiceprint:
         arrays = {**self.arrays, _HEADER: np.frombuffer(header, np.uint8)}
         if self.vector is not None:
             arrays[_VECTOR] = np.asarray(self.vector, np.float32)
-        return _MAGIC + bytes([FORMAT]) + write_arrays({key: one.copy() for key, one in arrays.items()})
+        return MAGIC + bytes([FORMAT]) + write_arrays({key: one.copy() for key, one in arrays.items()})
 
     @classmethod
     def from_bytes(cls, data: bytes | bytearray | memoryview) -> Self:
@@ -50,7 +50,7 @@ class Voiceprint:
         if not isinstance(data, bytes | bytearray | memoryview):
             raise VoiceprintError(f"a saved voiceprint is bytes, not {type(data).__name__}")
         magic, version, body = bytes(data[:4]), int.from_bytes(data[4:5]), bytes(data[5:])
-        if magic != _MAGIC:
+        if magic != MAGIC:
             raise VoiceprintError("these bytes are not a voiceprint that spkengine saved")
         if version > FORMAT:
             raise VoiceprintError(

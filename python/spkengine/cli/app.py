@@ -6,10 +6,9 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 import spkengine
-from spkengine.cli import exits
+from spkengine.cli import exits, help
 from spkengine.names import printable
 
 PANELS = {
@@ -23,6 +22,7 @@ PANELS = {
         "demo": ["demo"],
         "serve": ["serve"],
     },
+    "Voiceprints": {"voiceprints": ["compare", "embed", "voiceprints", "add-voiceprints"]},
     "Store": {
         "people": ["speakers", "clips", "rename", "remove", "rebuild", "backup", "restore"],
         "calibrate": ["noise"],
@@ -38,7 +38,7 @@ PANELS = {
 """The commands of each panel of the help, under their modules."""
 
 
-class _Commands(TyperGroup):
+class _Commands(help.Group):
     def invoke(self, ctx: Any) -> Any:
         from spkengine.cli import notices
 
@@ -55,7 +55,11 @@ class _Commands(TyperGroup):
 def _app(arguments: list[str]) -> typer.Typer:
     """Only the command that `arguments` name is loaded, if they name one: it then starts sooner."""
     app = typer.Typer(
-        cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+        cls=_Commands,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
     )
     app.callback()(_root)
     known = [
@@ -63,7 +67,7 @@ def _app(arguments: list[str]) -> typer.Typer:
     ]
     for name, module, panel in [one for one in known if one[0] in arguments[:1]] or known:
         command = getattr(import_module(f"spkengine.cli.{module}"), name.replace("-", "_"))
-        app.command(rich_help_panel=panel)(exits.guarded(command))
+        app.command(cls=help.Command, rich_help_panel=panel)(exits.guarded(command))
     return app
 
 

@@ -52,7 +52,7 @@ def code_of(app: Callable[[], object], arguments: list[str]) -> int:
         outcome = ended.outcome
     except SystemExit as stop:  # No command ran: Typer has shown the help, or a mistake in the arguments.
         outcome = stop.code if isinstance(stop.code, int) and stop.code != 1 else ERROR
-        if outcome == 0 and "verify" in arguments and len(arguments) > 2:
+        if outcome == 0 and {"verify", "compare"} & set(arguments) and len(arguments) > 2:
             outcome = ERROR  # Or whoever claimed to be `--help` would be let in.
     except BaseException as error:
         outcome = error

@@ -10,6 +10,8 @@ from spkengine.cli import exits, notices, output
 from spkengine.cli import options as o
 from spkengine.files import user_path
 
+Name = Annotated[str, Argument(help="Somebody who is enrolled.")]
+
 
 def speakers(store: o.Store = None, as_json: o.Json = False) -> None:
     """List who is enrolled, and say what the store's owner should know."""
@@ -38,7 +40,7 @@ def speakers(store: o.Store = None, as_json: o.Json = False) -> None:
         (notices.warn if as_json else output.warn)(note)
 
 
-def clips(name: str, store: o.Store = None, as_json: o.Json = False) -> None:
+def clips(name: Name, store: o.Store = None, as_json: o.Json = False) -> None:
     """List what a person was enrolled from. `remove NAME --clip ID` takes one back."""
     with o.open_engine(store) as engine:
         found = engine.clips(name)
@@ -61,7 +63,12 @@ def clips(name: str, store: o.Store = None, as_json: o.Json = False) -> None:
     )
 
 
-def rename(name: str, new_name: str, store: o.Store = None, as_json: o.Json = False) -> None:
+def rename(
+    name: Name,
+    new_name: Annotated[str, Argument(help="One that nobody else has.")],
+    store: o.Store = None,
+    as_json: o.Json = False,
+) -> None:
     """Change a person's name."""
     with o.open_engine(store) as engine, exits.committing():
         person = engine.rename(name, new_name)
@@ -72,7 +79,7 @@ def rename(name: str, new_name: str, store: o.Store = None, as_json: o.Json = Fa
 
 
 def remove(
-    name: str,
+    name: Name,
     clip: Annotated[
         int | None, Option(metavar="ID", help="Take back only this clip (see `spkengine clips`).")
     ] = None,

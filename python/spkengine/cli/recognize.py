@@ -9,7 +9,7 @@ from typer import Argument, Option
 from spkengine.cli import exits, notices, output
 from spkengine.cli import options as o
 
-_EXIT_CODES = {"accept": 0, "reject": 1, "inconclusive": 3}
+EXIT_CODES = {"accept": 0, "reject": 1, "inconclusive": 3}
 
 Scheduler = Annotated[
     str | None,
@@ -46,7 +46,7 @@ def verify(
             rate=rate,
             encoding=encoding,
         )
-    code = exits.settle(_EXIT_CODES[claim.decision])
+    code = exits.settle(EXIT_CODES[claim.decision])
     notices.warn_of(claim.warnings)
     (output.say_json if as_json else output.show_decision)(claim)
     return code
