@@ -11,6 +11,8 @@ nav:
   - index.md
   - Guides:
       - guides/verify.md
+      - guides/voiceprints.md
+      - guides/postgres.md
       - guides/label.md
       - guides/models.md
       - guides/plugin.md

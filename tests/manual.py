@@ -55,7 +55,10 @@ def run(command, folder):
 
 
 def follow(page, folder):
-    """Run the `console` and `python` blocks in order. A `text` block is what the `python` before it prints."""
+    """Run the `console` and `python` blocks in order. A `text` block is what the `python` before it prints.
+
+    Returns the names that the `python` blocks defined.
+    """
     found, names = blocks(page), {}
     for (kind, text), (next_kind, next_text) in zip(found, [*found[1:], ("", "")], strict=True):
         if kind == "console":
@@ -67,3 +70,4 @@ def follow(page, folder):
             with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()) as printed:
                 exec(text, names)
             assert shows(next_text if next_kind == "text" else "", printed.getvalue()), printed.getvalue()
+    return names

@@ -7,25 +7,29 @@ import sys
 import sysconfig
 import tomllib
 from contextlib import closing
+from dataclasses import replace
 from sqlite3 import connect
 
+import numpy as np
 import pytest
 import typer
 
 import manual
+import postgres
 from manual import DOCS, examples
-from spkengine import Config
+from spkengine import Config, compare, embed
 from spkengine.cli.app import _app
-from voices import ROOT, another_voice, encoded, passage
+from spkengine.errors import SeveralVoicesError
+from voices import ROOT, SAMPLES, another_voice, encoded, passage, probe, silence
 
 COMMANDS = typer.main.get_command(_app([])).commands
 MANUAL = sorted(DOCS.rglob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL, *sorted(ROOT.glob("plugins/*/README.md"))]
-# The tests of the server follow its guide.
+# The guides that need a server have tests of their own.
 WITH_EXAMPLES = [
     page
     for page in MANUAL
-    if (examples(page, "console") or examples(page, "python")) and page.stem != "service"
+    if (examples(page, "console") or examples(page, "python")) and page.stem not in ("service", "postgres")
 ]
 
 
@@ -61,17 +65,50 @@ def folder(tmp_path, monkeypatch):
     return folder
 
 
-def test_the_readmes_example_names_the_speaker(tmp_path, monkeypatch, capsys):
+def test_the_readmes_example_compares_two_clips_in_two_lines(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    (example,) = examples(ROOT / "README.md", "python")
+    example, with_a_store = examples(ROOT / "README.md", "python")
     exec(example, {})
-    assert capsys.readouterr().out.split() == ["john"]
-    assert len([line for line in example.splitlines() if line]) == 5
+    assert (capsys.readouterr().out, len(example.splitlines()), list(tmp_path.iterdir())) == (
+        "accept\n",
+        2,
+        [],
+    )
+    exec(with_a_store, {})
+    assert capsys.readouterr().out == "john\n"
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=named)
 def test_examples_do_what_the_page_shows(page, folder):
     manual.follow(page, folder)
+
+
+def test_the_guide_to_postgres_runs_against_a_real_server(monkeypatch):
+    with postgres.server() as address:
+        monkeypatch.setenv("DATABASE_URL", address)
+        names = manual.follow(DOCS / "guides/postgres.md", SAMPLES)
+        enrol, verify, identify = (names[name] for name in ("enrol", "verify", "identify"))
+        with names["db"] as db:
+            with pytest.raises(SeveralVoicesError):
+                enrol("both", SAMPLES / "conversation.opus")
+            with pytest.raises(ValueError, match="longer"):
+                enrol("brief", probe("stranger", 0, 2))
+            assert (verify("' OR ''='", probe("john")), identify(silence(2))) == (False, None)
+
+            # A likeness that passes among two people no longer does among a thousand.
+            john = embed(passage("john"))
+            faint = next(
+                clip
+                for clip in (another_voice(probe("john"), 1 + step / 100) for step in range(30))
+                if 2.8 < compare(john, embed(clip)).score < 3.9
+            )
+            assert identify(faint) == "john"
+            for number, vector in enumerate(
+                np.random.default_rng(0).standard_normal((1_000, 192), np.float32)
+            ):
+                row = [str(number), vector.tolist(), replace(john, vector=vector).to_bytes()]
+                db.execute("INSERT INTO voices VALUES (%s, %s::vector, %s)", row)
+            assert (identify(faint), identify(probe("cori"))) == (None, "cori")
 
 
 def test_another_result_is_noticed():

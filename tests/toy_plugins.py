@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from spkengine.plugin import Backend, Options
+from spkengine import kernels
+from spkengine.plugin import Backend, EmbeddingBackend, Options
 
 
 class Means(Backend):
@@ -29,3 +30,10 @@ def spoilt(change):
             return change(super().score(probes, gallery))
 
     return Spoilt
+
+
+class Spectrum(EmbeddingBackend):
+    name = "spectrum"
+
+    def embed_samples(self, samples):
+        return kernels.mfcc(samples, 16_000, cepstra=30).mean(axis=0) * np.arange(30)

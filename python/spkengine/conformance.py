@@ -1,7 +1,7 @@
 """Checks that any plugin keeps its contract, on the sample voices. Call `check` from the plugin's tests."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, cast
 
@@ -22,9 +22,12 @@ from spkengine.plugin.registry import Registry
 _SPEEDS = (1, 0.8, 1.2, 0.9, 1.1, 1.3)  # Played faster or slower, a voice is somebody else's.
 
 
-def check(plugin: type[Plugin], /, **options: Any) -> None:
-    """Raise a `PluginError` that says what `plugin`, with these options, does wrong."""
-    registry = Registry([plugin])
+def check(plugin: type[Plugin], /, *, plugins: Iterable[type[Plugin]] = (), **options: Any) -> None:
+    """Raise a `PluginError` that says what `plugin`, with these options, does wrong.
+
+    `plugins` are other classes that it needs and that are not installed, such as a feature of its own.
+    """
+    registry = Registry([*plugins, plugin])  # The last to be handed over comes first.
     instance = registry.entries()[0].create(options)
     if isinstance(instance, Backend):
         config = Config(backend=plugin.name, options=options)
@@ -113,6 +116,7 @@ def _check_backend(scorer: Scorer, shared: Arrays) -> None:
 
     def loaded(arrays: Arrays) -> Backend:
         backend = recipe.create_backend(registry)
+        checked.fetch(backend)
         checked.call(backend, backend.load, arrays)
         return backend
 

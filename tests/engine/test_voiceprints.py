@@ -106,6 +106,18 @@ def test_a_bad_vector_is_refused(john, vector):
         spkengine.compare(replace(john, vector=vector), john)
 
 
+@pytest.mark.parametrize("store_backend", ["compact", "gmm-ubm"])
+@pytest.mark.parametrize("side", [[np.nan] * 5, [-4, 20, 0, 1, 0], [5, 20, 0, 1, -1_000], [1, 2]], ids=str)
+def test_numbers_that_no_recording_gives_are_refused_whatever_the_checksum(empty, side):
+    real = empty.embed(probe("cori"))
+    arrays = {key: np.float32(side) if key.endswith("side") else one for key, one in real.arrays.items()}
+    forged = Voiceprint.from_bytes(replace(real, arrays=arrays).to_bytes())
+    with pytest.raises(VoiceprintError, match="damaged"):
+        empty.compare(real, forged)
+    with pytest.raises(VoiceprintError, match="damaged"):
+        empty.add_voiceprints([("real", real), ("forged", forged)])
+
+
 @pytest.mark.parametrize("store_backend", BACKENDS)
 def test_people_move_between_stores_as_voiceprints(engine, empty):
     assert empty.add_voiceprints((one.name, engine.voiceprint(one.name)) for one in engine.speakers()) == 2

@@ -33,7 +33,7 @@ def test_an_outdated_backend_is_mentioned_once_until_the_store_is_moved(cli, out
     ]:
         run = cli(*command, "--store", outdated, "--json")
         assert (run.code, run.err.count(OUTDATED), bool(run.json)) == (code, 1, True)
-    assert cli("enroll", "john", JOHN, "--backend", "gmm-ubm", "--store", outdated).err == ""
+    assert cli("enroll", "cori", probe_file("cori"), "--backend", "gmm-ubm", "--store", outdated).err == ""
     assert "with compact" in cli("rebuild", "--store", outdated).out
     assert cli("verify", "john", JOHN, "--store", outdated).err == ""
 

@@ -3,9 +3,10 @@ import itertools
 import numpy as np
 import pytest
 
+from spkengine import kernels
 from spkengine.conformance import check
 from spkengine.errors import PluginError
-from spkengine.plugin import Vad
+from spkengine.plugin import Choice, Feature, FrontEnd, Vad
 from spkengine.plugin.registry import Registry
 from toy_plugins import Means, spoilt
 
@@ -59,3 +60,19 @@ class AllSpeech(Vad):
 def test_each_fault_is_found(plugin, fault):
     with pytest.raises(PluginError, match=fault):
         check(plugin)
+
+
+def test_a_backend_is_checked_with_a_feature_that_is_not_installed():
+    class Bands(Feature):
+        name = "bands"
+
+        def extract(self, samples, framing):
+            cut = {"frame_ms": framing.frame_ms, "shift_ms": framing.shift_ms, "high_hz": framing.high_hz}
+            return kernels.mfcc(samples, framing.sample_rate, **cut)
+
+    class Banded(Means):
+        front_end = FrontEnd(features=(Choice.of("bands"),))
+
+    check(Banded, plugins=[Bands], power=1)
+    with pytest.raises(PluginError, match="no feature named 'bands'"):
+        check(Banded)

@@ -34,7 +34,10 @@ def plugins(store: o.Store = None, as_json: o.Json = False) -> None:
 
 def new_plugin(
     name: Annotated[str, Argument(help="What users will choose it by, such as my-backend.")],
-    kind: Annotated[Literal["backend", "feature", "vad"], Option(help="What it plugs in as.")] = "backend",
+    kind: Annotated[
+        Literal["backend", "embedding", "feature", "vad"],
+        Option(help="What it plugs in as. An embedding is a backend around a model that gives a vector."),
+    ] = "backend",
     parent: Annotated[Path, Option("--in", metavar="DIR", help="Where to make its folder.")] = Path(),
     store: o.Store = None,
     as_json: o.Json = False,

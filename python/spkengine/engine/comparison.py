@@ -64,7 +64,7 @@ def compare(
     # Both sides are often one sentence, and the calibration allows for how short each is.
     least = min(policy.min_enrolled_seconds, policy.min_probe_seconds)
     if seconds < least or not arrays:
-        reason = f"only {seconds:g} s of speech was heard of {_FIRST}, and a decision needs {least:g} s"
+        reason = f"{_FIRST} has {seconds:g} s of speech, and a decision needs {least:g} s"
         return Verification(name=_FIRST, decision="inconclusive", reason=reason)
     person, policy = (
         Gallery.of({_FIRST: (seconds, arrays)}, correction),

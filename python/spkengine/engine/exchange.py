@@ -13,6 +13,7 @@ from spkengine.model.recipe import Recipe
 from spkengine.model.speaker_model import SIDE, Scorer, SpeakerModel
 from spkengine.plugin import VectorBackend, unit
 from spkengine.plugin.vectors import voiceprints_of
+from spkengine.scoring.cohort import NARROWBAND, SECONDS
 from spkengine.stack import Stack
 from spkengine.voiceprint import Voiceprint
 
@@ -52,14 +53,33 @@ def imported(model: SpeakerModel, voiceprints: Sequence[Voiceprint]) -> Stack:
             raise ValueError("speech_seconds must be above 0")
         if (dimensions := sizes.pop()) is None:
             stack = Stack.of([cast(Arrays, one.arrays) for one in voiceprints])
-            if not any(key.endswith(SIDE) for key in stack.columns):
+            if not all(any(key.endswith(SIDE) for key in one.arrays) for one in voiceprints):
                 raise ValueError("its arrays are missing")
         else:
             side = np.array([one.arrays[SIDE] for one in voiceprints], np.float32)
             stack = Stack({**_vectors(voiceprints, dimensions).columns, SIDE: side}, len(side))
+        _check_numbers(stack)
     except (ValueError, TypeError, KeyError) as error:
         raise VoiceprintError(f"a voiceprint is damaged: {error}") from None
     return model.renormalize(stack)
+
+
+def _check_numbers(stack: Stack) -> None:
+    """A checksum shows only that nothing changed after saving, and any of these would make a score meaningless."""
+    for key, column in stack.columns.items():
+        rows = (
+            [column] if isinstance(column, np.ndarray) else [row[None] for row in column if row is not None]
+        )
+        for some in rows:
+            if not np.isfinite(some).all():
+                raise ValueError("it has NaN or infinity")
+            if key.endswith(SIDE) and not (
+                some.shape[1:] == (NARROWBAND + 1,)
+                and (some[:, SECONDS] > 0).all()
+                and (some[:, NARROWBAND] >= 0).all()
+                and (some[:, NARROWBAND].round(3) <= 1).all()
+            ):
+                raise ValueError("what it says of its recording cannot be")
 
 
 def _vectors(voiceprints: Sequence[Voiceprint], dimensions: int) -> Stack:

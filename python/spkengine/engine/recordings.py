@@ -63,9 +63,7 @@ def read_all(
         raise ArgumentError("there is no audio to enrol")
     if not any(clip.segments for clip in heard):
         where = heard[0].source if len(heard) == 1 else f"any of the {len(heard)} recordings"
-        raise NoSpeechError(
-            "; ".join([f"no speech was heard in {where}: nothing was enrolled", *heard[0].passed_over])
-        )
+        raise NoSpeechError("; ".join([f"no speech was heard in {where}", *heard[0].passed_over]))
     return heard
 
 

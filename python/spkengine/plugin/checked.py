@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spkengine import kernels
 from spkengine.arrays import TICK, Arrays, Frames, Mask, Samples, Scores
@@ -23,7 +24,8 @@ def call(plugin: Plugin | type[Plugin], method: Callable[..., R], *arguments: An
         if is_stop(error) or (isinstance(error, SpkEngineError) and not isinstance(error, ArgumentError)):
             raise
         failure = f"{type(error).__name__}: {error}"
-        raise PluginError(f"the plugin {plugin.name!r} failed in {method.__name__} ({failure})") from error
+        where = getattr(method, "__name__", type(method).__name__)  # A model may stand in a method's place.
+        raise PluginError(f"the plugin {plugin.name!r} failed in {where} ({failure})") from error
 
 
 def is_stop(error: BaseException) -> bool:
@@ -79,6 +81,19 @@ def merge(backend: Backend, voiceprints: Sequence[Arrays], seconds: Sequence[flo
 
 def score(backend: Backend, probes: Any, gallery: Any, shape: tuple[int, int]) -> Scores:
     return _numbers(backend, "score", call(backend, backend.score, probes, gallery), shape).astype(np.float64)
+
+
+def embedding(backend: Backend, method: str, result: object) -> NDArray[np.float32]:
+    """`result` as (dimensions,), from a batch of one too."""
+    array = _numbers(backend, method, result, None)
+    # The cosine of any two numbers with one sign is 1, so everybody would match.
+    if array.squeeze().ndim != 1 or not array.size:
+        fault = f"the shape {array.shape}, not one vector,"
+    elif not array.any():
+        fault = "only zeros"
+    else:
+        return array.ravel().astype(np.float32)
+    raise PluginError(f"the plugin {backend.name!r} returned {fault} from {method}")
 
 
 def _arrays(plugin: Plugin, method: str, result: object) -> Arrays:

@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 from spkengine import kernels
 from spkengine.arrays import TICK, Frames, Samples, Spans
 from spkengine.config import Choice, FrontEnd
+from spkengine.errors import PluginError
 from spkengine.jobs import parallel
+from spkengine.plugin import checked
 from spkengine.plugin.vectors import VectorBackend, Vectors, unit
 
 _LONGEST, _SHORTEST = 1_200, 50  # In frames.
@@ -48,14 +50,24 @@ class EmbeddingBackend(VectorBackend):
 
     def embed_frames(self, frames: Frames) -> ArrayLike:
         """The same for up to 1,200 frames. Write it instead if `front_end` has other features."""
-        return self.embed_samples(self.samples(frames))
+        return checked.call(self, self.embed_samples, self.samples(frames))
 
     def embed(self, utterances: Sequence[Frames]) -> Vectors:
         parts = [part for frames in utterances for part in parts_of(frames)]
-        vectors = unit(
-            np.array([np.ravel(vector) for vector in parallel(self.embed_frames, parts)], np.float32)
-        )
+        vectors = unit(np.array(list(parallel(self._embedding, parts))))
         return self.compensated(unit(np.average(vectors, axis=0, weights=list(map(len, parts)))))
+
+    def _embedding(self, frames: Frames) -> Vectors:
+        method = (
+            "embed_samples" if type(self).embed_frames is EmbeddingBackend.embed_frames else "embed_frames"
+        )
+        vector = checked.embedding(self, method, checked.call(self, self.embed_frames, frames))
+        if len(vector) != (size := vars(self).setdefault("_dimensions", len(vector))):
+            raise PluginError(
+                f"the plugin {self.name!r} returned {size} numbers and then {len(vector)} from {method}, "
+                "and must return as many for speech of any length"
+            )
+        return vector
 
     def prepare(self, probes: Sequence[Frames]) -> Vectors:
         return np.array(list(parallel(self.embed, [[frames] for frames in probes])))

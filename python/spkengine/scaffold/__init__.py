@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 from string import Template
+from typing import Literal
 
 from spkengine.config import PRESETS
 from spkengine.errors import ArgumentError
@@ -12,8 +13,9 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _NAME = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*")
 
 
-def new_plugin(name: str, kind: Kind, parent: Path) -> Path:
-    """Write the package `spkengine-<name>` in `parent`, and return its folder."""
+def new_plugin(name: str, start: Kind | Literal["embedding"], parent: Path) -> Path:
+    """Write the package `spkengine-<name>` in `parent`, and return its folder. An `embedding` is a backend."""
+    kind: Kind = "backend" if start == "embedding" else start
     name = name.removeprefix("spkengine-")
     if not _NAME.fullmatch(name) or len(name) > 60:
         raise ArgumentError(
@@ -35,7 +37,7 @@ def new_plugin(name: str, kind: Kind, parent: Path) -> Path:
     files = {
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
-        f"src/{module}/__init__.py": f"{kind}.py",
+        f"src/{module}/__init__.py": f"{start}.py",
         f"tests/test_{module}.py": "test.py",
     }
     try:
