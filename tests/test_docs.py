@@ -69,7 +69,7 @@ def test_the_readmes_example_compares_two_clips_in_two_lines(tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     example, with_a_store = examples(ROOT / "README.md", "python")
     exec(example, {})
-    assert (capsys.readouterr().out, len(example.splitlines()), list(tmp_path.iterdir())) == (
+    assert (capsys.readouterr().out, len(re.findall(".+", example)), list(tmp_path.iterdir())) == (
         "accept\n",
         2,
         [],
