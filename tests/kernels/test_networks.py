@@ -54,6 +54,38 @@ def test_a_block_with_a_filter_and_a_shortcut(rng):
     assert_allclose(Network([block], 12)(rows), expected.clip(0), atol=3e-3)
 
 
+@each_instruction_set
+@pytest.mark.parametrize("steps", [1, 10, 23])
+def test_a_masked_block(rng, steps):
+    def normed(rows, outputs, relu):
+        (scale, offset), weights = (
+            rng.normal(size=(2, rows.shape[1])),
+            drawn(rng, 1, 1, rows.shape[1], outputs),
+        )
+        result = convolved((rows * scale + offset).clip(0), *weights)
+        return kernels.Normed(scale, offset, Convolution(*weights, relu=relu)), result.clip(
+            0 if relu else None
+        )
+
+    rows = grown = rng.normal(size=(steps, 6))
+    layers = []
+    for dilation in (1, 2):
+        bottleneck, narrow = normed(grown, 8, True)
+        (local, bias), squeeze, excite = drawn(rng, 3, 1, 8, 4), drawn(rng, 8, 5), drawn(rng, 5, 4)
+        spaced = np.zeros((2 * dilation + 1, 1, 8, 4))
+        spaced[::dilation] = local
+        context = narrow.mean(axis=0) + [narrow[step // 10 * 10 :][:10].mean(axis=0) for step in range(steps)]
+        logits = (context @ squeeze[0] + squeeze[1]).clip(0) @ excite[0] + excite[1]
+        grown = np.hstack([grown, convolved(narrow, spaced, bias) / (1 + np.exp(-logits))])
+        spread = Convolution(local, bias, dilation=dilation)
+        layers.append(kernels.MaskedLayer(bottleneck, spread, Dense(*squeeze), Dense(*excite)))
+    transit, expected = normed(grown, 7, False)
+    assert_allclose(kernels.MaskedBlock(layers, transit, 10)(rows), expected, atol=5e-3)
+    assert len(kernels.MaskedBlock(layers, transit, 10)(rows[:0])) == 0
+    with pytest.raises(ArgumentError, match="fit together"):
+        kernels.MaskedBlock(layers[::-1], transit, 10)
+
+
 def test_no_span_gives_no_embedding(rng):
     assert oracles.speaker_network()(oracles.voice(rng, 4_000), np.zeros((0, 2), int)).shape == (0, 5)
 

@@ -4,7 +4,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from spkengine_neural.agreement import LEAST_COSINE, agreement
-from spkengine_neural.network import Network
+from spkengine_neural.network import Network, Session
 from voices import SHARED
 
 CAMPPLUS = SHARED / "models" / "campplus-for-tests.onnx"
@@ -45,7 +45,7 @@ def test_the_tolerance_lies_far_from_both_rounding_and_faults(change, least, mos
     model = onnx.load(CAMPPLUS)
     change(model.graph)
     onnx.save(model, tmp_path / "changed.onnx")
-    assert least < agreement(Network(tmp_path / "changed.onnx")) < most
+    assert least < agreement(Network(Session(tmp_path / "changed.onnx"))) < most
     assert not least < LEAST_COSINE < most
 
 

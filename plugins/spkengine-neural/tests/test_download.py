@@ -28,7 +28,7 @@ from spkengine.errors import ModelError
 from spkengine_neural import agreement, supply, transfer
 from spkengine_neural.backend import Neural
 from spkengine_neural.hub import HUB_FILES, HubFile
-from spkengine_neural.network import Network
+from spkengine_neural.network import Network, Session
 from voices import SHARED, passage, passage_file, probe, probe_file
 
 CAMPPLUS = SHARED / "models" / "campplus-for-tests.onnx"
@@ -142,7 +142,7 @@ def small(monkeypatch, tmp_path):
     pin(SMALL, monkeypatch)
     (tmp_path / "small.onnx").write_bytes(SMALL)
     frames = safetensors.numpy.load_file(agreement.REFERENCE)["john.frames"]
-    embedding = Network(tmp_path / "small.onnx")(frames.astype(np.float32))
+    embedding = Network(Session(tmp_path / "small.onnx"))(frames.astype(np.float32))
     safetensors.numpy.save_file({"john.frames": frames, "john.embedding": embedding}, tmp_path / "reference")
     monkeypatch.setattr(agreement, "REFERENCE", tmp_path / "reference")
 
