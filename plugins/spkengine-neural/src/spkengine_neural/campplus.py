@@ -1,36 +1,25 @@
 """CAM++ on spkengine's own layers, with the weights of its ONNX export."""
 
 from collections import deque
-from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spkengine import kernels
 from spkengine.plugin import Frames, Vectors
+from spkengine_neural.export import weights_in
 
 _FILTERS, _CHANNELS = 80, 32
 _BLOCKS = (12, 1), (24, 2), (16, 2)
 """The layers of each masked block, and their dilation."""
 _SEGMENT = 100
 
-Floats = NDArray[np.float32]
-
-
-class _Weights(NamedTuple):
-    """A convolution's (outputs, inputs, ...) or a batch norm's scale (values,), and what is added after it."""
-
-    factors: Floats
-    bias: Floats
-
 
 class CamPlusPlus:
     """Raises `LookupError` or `ValueError` if the file does not hold the layers of CAM++ in their usual order."""
 
     def __init__(self, path: Path) -> None:
-        take = _weights(path).popleft
+        take = deque(weights_in(path)).popleft
 
         def plane(stride: int = 1, *, relu: bool = False) -> kernels.Convolution:
             factors, bias = take()
@@ -75,31 +64,3 @@ class CamPlusPlus:
         pooled = np.concatenate([steps.mean(axis=0), steps.std(axis=0, ddof=1)])
         embedding: Vectors = self._head(pooled[None])[0] * self._last.factors + self._last.bias
         return embedding
-
-
-def _weights(path: Path) -> deque[_Weights]:
-    """Of each convolution and batch norm, in the graph's order."""
-    import onnx
-
-    graph = onnx.load(path).graph
-    tensors: dict[str, Any] = {tensor.name: tensor for tensor in graph.initializer}
-    found: deque[_Weights] = deque()
-    for node in graph.node:
-        kind = node.op_type
-        if kind == "Constant":
-            tensors[node.output[0]] = node.attribute[0].t
-        elif kind in ("Cast", "Identity") and node.input[0] in tensors:
-            tensors[node.output[0]] = tensors[node.input[0]]
-        elif kind in ("Conv", "BatchNormalization"):
-            factors, *rest = (
-                onnx.numpy_helper.to_array(tensors[name]).astype(np.float32)
-                for name in islice(node.input, 1, None)
-            )
-            if kind == "Conv":
-                found.append(_Weights(factors, rest[0] if rest else np.zeros(len(factors), np.float32)))
-            else:
-                bias, mean, variance = rest
-                epsilon = next((one.f for one in node.attribute if one.name == "epsilon"), 1e-5)
-                scale = factors / np.sqrt(variance + np.float32(epsilon))
-                found.append(_Weights(scale, bias - scale * mean))
-    return found

@@ -12,7 +12,6 @@ import numpy as np
 from spkengine import kernels
 from spkengine.plugin import Frames, ModelError, Vectors
 from spkengine_neural import agreement, weights
-from spkengine_neural.campplus import CamPlusPlus
 from spkengine_neural.hub import HUB_FILES
 
 _LEAST_FRAMES = 50  # Strided networks leave too few frames to pool from less.
@@ -63,6 +62,8 @@ def network(path: Path, checksum: str) -> Network:
     if weights.checkpoint(checksum) == HUB_FILES["campplus"].sha256 and kernels.instruction_set().startswith(
         "avx"
     ):
+        from spkengine_neural.campplus import CamPlusPlus  # Every command imports this module.
+
         with suppress(LookupError, ValueError):
             own = Network(CamPlusPlus(path))
             if agreement.agreement(own) >= agreement.LEAST_COSINE:
