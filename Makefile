@@ -13,7 +13,7 @@ demo: .venv/installed
 
 test: .venv/installed-for-tests
 	cargo test --quiet --package spkengine-core
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check
@@ -41,8 +41,8 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-for-tests: $(SOURCES) $(addsuffix pyproject.toml,$(PLUGINS)) | $(BIN)/python
-	$(PIP) --editable '.[test,lint]' $(addprefix --editable ,$(PLUGINS))
-	touch $@ .venv/installed
+	$(PIP) --editable '.[test,lint,docs]' $(addprefix --editable ,$(PLUGINS))
+	touch $@ .venv/installed .venv/installed-for-docs
 
 .venv/installed-for-docs: pyproject.toml | $(BIN)/python
 	$(PIP) --editable '.[docs]'

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs spkengine outside the checkout, with the plugins beside it, and enrols and verifies with it.
 # Arguments say from what: any of wheel, sdist and git (the last commit). The default is all three.
+# The wheel is then also tried on the lowest versions of its dependencies.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -33,10 +34,12 @@ for source in ${*:-wheel sdist git}; do
     "$bin/spkengine" verify john "$samples/probes/cori.opus" || status=$?
     test $status = 1
     "$bin/spkengine" demo --text | grep UNKNOWN
+    "$bin/spkengine" label "$samples/conversation.opus" --out page.html # It needs the files in page_parts/.
     for backend in jfa crbm; do
         "$bin/spkengine" rebuild --backend $backend
         "$bin/spkengine" identify --closed-set "$samples/probes/john.opus" | grep "IDENTIFIED john"
     done
     "$bin/spkengine" plugins | grep "backend *neural" >/dev/null
     echo "spkengine works when installed from the $source"
+    if [ "$source" = wheel ]; then "$root/scripts/check_lowest.sh" "$package"; fi
 done
