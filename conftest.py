@@ -62,6 +62,22 @@ def empty(store_backend, tmp_path):
         yield engine
 
 
+@pytest.fixture(scope="session")
+def own_backend(tmp_path_factory):
+    """An engine on a function from a waveform to a vector, calibrated, with ten people. It is shared: only read it."""
+    from spkengine import Engine
+    from toy_plugins import Spectrum
+    from voices import people_folder
+
+    folder = tmp_path_factory.mktemp("own")
+    with Engine.open(folder / "voices.db", backend="spectrum", plugins=[Spectrum]) as engine:
+        engine.enroll_folders(people_folder(folder))
+        engine.calibrate()
+        engine.rename("john at 1", "john")
+        engine.rename("cori at 1", "cori")
+        yield engine
+
+
 @dataclass
 class Run:
     code: int

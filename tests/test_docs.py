@@ -157,15 +157,16 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
 
 
-def test_new_features_and_vads_install_and_conform(folder):
+def test_the_other_kinds_of_plugin_install_and_conform(folder):
     said = manual.run(
         """spkengine new-plugin mel-slopes --kind feature
         spkengine new-plugin loud --kind vad
-        pip install ./spkengine-mel-slopes ./spkengine-loud
-        pytest spkengine-mel-slopes spkengine-loud
+        spkengine new-plugin gauss
+        pip install ./spkengine-mel-slopes ./spkengine-loud ./spkengine-gauss
+        pytest spkengine-mel-slopes spkengine-loud spkengine-gauss
         spkengine enroll john probes/john.opus --backend vq --feature mel-slopes,filters=12 --vad loud
         spkengine identify probes/john.opus --closed-set""",
         folder,
     )
-    assert "2 passed" in said
+    assert "3 passed" in said
     assert "IDENTIFIED john" in said

@@ -2,7 +2,6 @@
 
 import json
 import sys
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from pathlib import Path
@@ -145,23 +144,15 @@ def progress_bar() -> Iterator["Progress"]:
     from rich.console import Console
     from rich.progress import Progress, TaskID
 
-    drawn = 0.0
-
     # The bars are up only while a stage runs: before and between, a download may draw its own.
     def update(stage: str, done: int, total: int) -> None:
         global _bars
-        nonlocal drawn
         if not _bars:
-            # A thread to redraw them would keep the work from running on forked processes.
-            _bars = Progress(
-                console=Console(stderr=True), transient=True, redirect_stdout=False, auto_refresh=False
-            )
+            _bars = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
             _bars.start()
         if stage not in stages:
             stages[stage] = _bars.add_task(stage, total=total)
-        if due := done == total or time.monotonic() - drawn > 0.1:
-            drawn = time.monotonic()
-        _bars.update(TaskID(stages[stage]), completed=done, total=total, refresh=due)
+        _bars.update(TaskID(stages[stage]), completed=done, total=total)
         if _bars.finished:
             _take_down_bars()
             stages.clear()
