@@ -98,7 +98,7 @@ def render_labelling(
         case "json":
             return _json_lines([labelling])
         case "csv":
-            rows = [[*_turn_cells(turn), _cell(labelling.source)] for turn in labelling.turns]
+            rows = [[*_turn_cells(turn), csv_cell(labelling.source)] for turn in labelling.turns]
             return _csv([[*_TURN_COLUMNS, "source"]] * header + rows)
     return _rttm(labelling.turns, recording, people)
 
@@ -108,12 +108,12 @@ def render_identifications(results: Iterable[Identification], format: str) -> st
         return _json_lines(results)
     rows = [
         [
-            _cell(one.source),
+            csv_cell(one.source),
             one.decision,
-            _cell(one.name),
+            csv_cell(one.name),
             _number(one.score),
             _number(one.threshold),
-            _cell(one.reason),
+            csv_cell(one.reason),
         ]
         for one in results
     ]
@@ -140,7 +140,7 @@ def _totals(turns: Iterable[Turn], key: Callable[[Turn], K]) -> dict[K, float]:
 
 def _turn_cells(turn: Turn) -> list[str]:
     times = f"{turn.start:.2f}", f"{turn.end:.2f}"
-    return [*times, _cell(turn.name), _number(turn.score), _cell(speaker_of(turn))]
+    return [*times, csv_cell(turn.name), _number(turn.score), csv_cell(speaker_of(turn))]
 
 
 def _json_lines(results: Iterable[Result]) -> str:
@@ -153,7 +153,7 @@ def _csv(rows: list[list[str]]) -> str:
     return text.getvalue()
 
 
-def _cell(text: str | None) -> str:
+def csv_cell(text: str | None) -> str:
     """A spreadsheet would run text that starts as a formula does. A `'` before it keeps it text."""
     cell = printable(text or "")
     return f"'{cell}" if _NOT_A_CELL.match(cell) else cell

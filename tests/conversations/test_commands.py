@@ -144,14 +144,23 @@ def test_what_cannot_be_written_is_refused(cli, archive, more, cause):
 @pytest.mark.parametrize("label", ["Speaker 2", "2", "speaker_2"])
 def test_a_voice_is_named_once_and_found_everywhere(cli, archive, label):
     run = cli("enroll", "Ada", TALK, "--speaker", label)
-    assert (run.code, "lower numbers" in run.err) == (0, True)
-    assert speakers(cli("label", TALK, "--json")) == ["Speaker 1", "Ada", "Speaker 1", "Speaker 2", "Ada"]
+    assert (run.code, "Took the voice at 0:04" in run.out) == (0, True)
+    assert speakers(cli("label", TALK, "--json")) == ["Speaker 1", "Ada", "Speaker 1", "Speaker 3", "Ada"]
     run = cli("find", "ada", archive, "--json")
     assert (run.code, [Path(one["source"]).name for one in run.json]) == (0, ["call.opus"])
 
 
+@pytest.mark.parametrize("first", ["Ada", "Speaker 2"])
+def test_a_number_means_the_same_voice_whoever_is_named_meanwhile(cli, archive, first):
+    seen = cli("label", TALK, "--json").json
+    for name, number in (first, 1), ("Cy", 3), ("Bo", 2), ("Cy", 3):
+        start = next(turn["start"] for turn in seen if turn["speaker"] == f"Speaker {number}")
+        run = cli("enroll", name, TALK, "--speaker", f"Speaker {number}")
+        assert f"Took the voice at 0:{start:04.1f}" in run.out, run.err
+
+
 def test_labels_are_those_of_the_store(cli, store):
-    assert cli("enroll", "ada", TALK, "--speaker", 1, "--speakers", 3, "--store", store).code == 0
+    assert cli("enroll", "ada", TALK, "--speaker", 3, "--speakers", 3, "--store", store).code == 0
     assert cli("enroll", "john", TALK, "--speaker", "John", "--store", store).code == 0
     assert cli("verify", "john", probe_file("john"), "--store", store).code == 0
     with Engine.open(store) as engine:

@@ -22,6 +22,10 @@ FILE_FORMATS = ("json", "rttm", "csv", "vtt", "srt", "html")
 
 _FOLDER_JOURNAL = "spkengine-labels.jsonl"
 _UNFINISHED = ".unfinished.jsonl"
+_NAMING_ADVICE = (
+    "To name a voice, give a turn of it: spkengine enroll NAME FILE --start TIME --end TIME. "
+    "Its --speaker takes the numbers of one file labelled alone, not these."
+)
 
 Inputs = Sequence[Path | None]
 
@@ -102,6 +106,8 @@ class Printed:
     def _finish(self) -> None:
         if self._format == "table" and len(read := [one for one in self.labellings if not one.error]) > 1:
             turns.show_talk_time((turn for one in read for turn in one.turns), "In all")
+            if any(turn.name is None for one in read for turn in one.turns):
+                output.say(_NAMING_ADVICE)
 
     def _file_of(self, labelling: "Labelling") -> Path:
         return self._by_source[labelling.source or ""]

@@ -1,5 +1,6 @@
 """The command that adds speech to a person."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -52,16 +53,16 @@ def enroll(
     chosen = o.load_config(
         config, backend, option, feature, vad, denoise=denoise, model=model, keep_speech=keep_speech
     )
-    paths, caution = o.expanded(files or []), None
+    paths, own = o.expanded(files or []), []
     reading: dict[str, Any] = {"channel": channel, "track": track, "rate": rate, "encoding": encoding}
     excerpts.check(paths, speaker, speakers, start, end)
     spans = excerpts.stretch(start, end)
     if speaker is not None:
         # As `label` does it, and so before any store is made: the labels are the same, and a wrong one leaves nothing.
         with o.open_engine(store, chosen) if o.has_store(store) else o.open_without_store(chosen) as engine:
-            turns = engine.label(paths[0], speakers=parse_speaker_count(speakers), **reading)
-        own = excerpts.turns_of(speaker, turns, paths[0])
-        spans, caution = [(turn.start, turn.end) for turn in own], excerpts.renumbering(own, turns, paths[0])
+            label = partial(engine.label, paths[0], speakers=parse_speaker_count(speakers), **reading)
+            own = excerpts.turns_of(speaker, paths[0], label)
+        spans = [(turn.start, turn.end) for turn in own]
     with o.open_to_recognise(store, chosen, create=True) as engine:
         if folders:
             partly = "stopped: those who were enrolled until now are kept, and the same command goes on"
@@ -81,6 +82,6 @@ def enroll(
         elif not result.error:
             output.show_enrollment(result)
         notices.warn_of(result.warnings)
-    if caution:
-        notices.warn(caution)
+    if own and not as_json:
+        excerpts.show_taken(own)
     return code

@@ -2,18 +2,23 @@
 
 import os
 import re
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from spkengine import names
+from spkengine.cli import output
+from spkengine.cli.turns import clock
 from spkengine.errors import ArgumentError
 
 if TYPE_CHECKING:
     from spkengine import Turn
 
 _PANEL = "Part of one recording"
+_SHOWN_TURNS = 4
 _TIME = re.compile(r"(?:\d{1,6}:(?:[0-5]?\d:)?[0-5]?\d|\d{1,9})(?:\.\d*)?|\.\d+")
 
 Speaker = Annotated[
@@ -21,7 +26,7 @@ Speaker = Annotated[
     Option(
         "--speaker",
         metavar="LABEL",
-        help='Only this voice, as `label FILE` calls it now: "Speaker 2", or just 2.',
+        help='Only this voice, as `label FILE` calls it: "Speaker 2", or just 2.',
         rich_help_panel=_PANEL,
     ),
 ]
@@ -57,29 +62,30 @@ def stretch(start: str | None, end: str | None) -> list[tuple[float, float | Non
     return [span]
 
 
-def turns_of(speaker: str, turns: list["Turn"], file: Path) -> list["Turn"]:
-    from spkengine.diarization.naming import stranger
+def turns_of(speaker: str, file: Path, label: Callable[..., list["Turn"]]) -> list["Turn"]:
+    """`label` labels the file. A voice goes by its number even once it has a name, perhaps a wrong one."""
+    from spkengine.diarization.naming import number_of, stranger
     from spkengine.reports import speaker_of
 
-    # RTTM writes Speaker_2.
-    number = re.fullmatch(r"(?:speaker[ _]?)?(\d{1,9})", names.fold(speaker))
-    labels = list(dict.fromkeys(map(speaker_of, turns)))
-    for wanted in [stranger(int(number[1])), speaker] if number else [speaker]:
-        if own := [turn for turn in turns if names.fold(speaker_of(turn)) == names.fold(wanted)]:
-            return own
-    heard = f"there are: {', '.join(labels)}" if labels else "no speech was heard"
+    def among(turns: list["Turn"], wanted: str) -> list["Turn"]:
+        return [turn for turn in turns if names.fold(speaker_of(turn)) == names.fold(wanted)]
+
+    turns, number = label(), number_of(names.fold(speaker))
+    own = among(turns, stranger(number) if number else speaker) or among(turns, speaker)
+    if not own and number and any(turn.name for turn in turns):
+        own = among(label(threshold=sys.float_info.max), stranger(number))
+    if own:
+        return own
+    labels = ", ".join(dict.fromkeys(map(speaker_of, turns)))
+    heard = f"there are: {labels}" if labels else "no speech was heard"
     raise ArgumentError(f"there is no speaker {speaker!r} in {file} ({heard})")
 
 
-def renumbering(own: list["Turn"], turns: list["Turn"], file: Path) -> str | None:
-    """Strangers are numbered without those who have names, so a second `--speaker` could take the wrong one."""
-    strangers = list(dict.fromkeys(turn.speaker for turn in turns if turn.name is None))
-    if own[0].name is not None or own[0].speaker == strangers[-1]:
-        return None
-    return (
-        f"the strangers after {own[0].speaker} in {file} now have lower numbers: "
-        "label it again before you name another"
-    )
+def show_taken(own: list["Turn"]) -> None:
+    """So that a label from another labelling, as of a whole folder, does not pass unnoticed."""
+    times = ", ".join(f"{clock(turn.start)}-{clock(turn.end)}" for turn in own[:_SHOWN_TURNS])
+    more = f" and in {output.counted(len(own) - _SHOWN_TURNS, 'more turn')}" * (len(own) > _SHOWN_TURNS)
+    output.say(f"Took the voice at {times}{more}")
 
 
 def _seconds(option: str, text: str) -> float:

@@ -1,13 +1,13 @@
 """From windows to speakers: group too finely, follow the groups through time, and merge those alike."""
 
-from functools import partial
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spkengine import kernels
 from spkengine.diarization.windows import HOP_SECONDS, beyond_chance, likeness
-from spkengine.jobs import checkpoint, parallel
+from spkengine.jobs import checkpoint
 from spkengine.plugin import Survey, Vectors, unit
 
 Labels = NDArray[np.intp]
@@ -21,29 +21,49 @@ _APART = Survey.WINDOW // Survey.HOP  # Windows so far apart share no speech.
 _REPEAT_COSINE, _COUNTED = 0.88, 200
 _SIZE_RATIOS, _SIZE_ALLOWANCE = np.log([2.5, 30]), (0, 0.2)
 _SURE_SECONDS, _SURE_EXCESS = (8, 30), (0.08, 0.15)
+_ANY_EXCESS = -100
 
 
-def cluster(vectors: Vectors, fewest: int = 1, most: int | None = None) -> Labels:
-    """Who speaks in each of the windows, which follow one another. There may be too little speech for `fewest`."""
+def cluster(pieces: Iterable[Vectors], fewest: int = 1, most: int | None = None) -> Labels:
+    """Who speaks in each window of the `pieces`, which follow one another. There may be too little speech for `fewest`.
+
+    Chunks are clustered as they fill, so that little is left to do once the last piece has come.
+    """
+    chunks, found = [], []
+    for chunk in _chunks(pieces):
+        chunks.append(chunk.astype(np.float16))
+        if len(chunk) == _CHUNK or found:
+            found.append(_settled(chunk, _groups(chunk, fewest), fewest, None, _LEAST_SECONDS[0]))
+    if not chunks:
+        return np.zeros(0, np.intp)
+    vectors = np.concatenate(chunks, dtype=np.float32)
+    chunks.clear()
+    groups = _joined(vectors, found, fewest) if found else _groups(vectors, fewest)
     least_seconds = float(np.clip(_LEAST_SHARE * HOP_SECONDS * len(vectors), *_LEAST_SECONDS))
-    chunks = np.array_split(vectors, max(round(len(vectors) / _CHUNK), 1))
-    groups = _groups(vectors, fewest) if len(chunks) == 1 else _groups_of_chunks(chunks, vectors, fewest)
     return _with_brief_speakers(vectors, _settled(vectors, groups, fewest, most, least_seconds), fewest)
 
 
-class _Clusters:
-    """For each, the `sums` of its windows and its `seconds` of speech; for each pair, how far they are one person."""
+def _chunks(pieces: Iterable[Vectors]) -> Iterator[Vectors]:
+    """The last has up to half as much again, so that it is not too short to cluster."""
+    held: list[Vectors] = []
+    for piece in pieces:
+        held.append(piece)
+        while sum(map(len, held)) > 1.5 * _CHUNK:
+            chunk, *held = np.split(np.concatenate(held), [_CHUNK])
+            yield chunk
+    if held:
+        yield np.concatenate(held)
 
-    def __init__(self, vectors: Vectors, labels: Labels) -> None:
-        sizes = np.bincount(labels)
-        members = np.split(labels.argsort(kind="stable"), sizes.cumsum()[:-1])
-        self._labels, self.sums = labels, _sums(vectors, labels)
-        self.seconds = np.array([_distinct_seconds(vectors, own) for own in members])
-        self._lesser = np.minimum.outer(self.seconds, self.seconds)
-        self._excess = beyond_chance(likeness(self.sums, self.seconds), self._lesser)
+
+class _Clusters:
+    """The `sums` of each one's windows, its `seconds` of speech, and how far each pair are one person."""
+
+    def __init__(self, vectors: Vectors, labels: Labels, seconds: NDArray[np.float64]) -> None:
+        self._labels, self.sums, self.seconds = labels, _sums(vectors, labels), seconds
+        self._lesser, sizes = np.minimum.outer(seconds, seconds), np.log(np.bincount(labels))
+        self._excess = beyond_chance(likeness(self.sums, seconds), self._lesser)
         # The more that somebody says, the stranger their strangest moments are.
-        ratios = np.abs(np.subtract.outer(np.log(sizes), np.log(sizes)))
-        self._excess += np.interp(ratios, _SIZE_RATIOS, _SIZE_ALLOWANCE)
+        self._excess += np.interp(np.abs(sizes[:, None] - sizes), _SIZE_RATIOS, _SIZE_ALLOWANCE)
         np.fill_diagonal(self._excess, -np.inf)
 
     def merged(self, most_pairs: int, least_excess: float | NDArray[np.float64] = 0) -> Labels | None:
@@ -76,19 +96,16 @@ def _groups(vectors: Vectors, fewest: int) -> Vectors:
     return _sums(longer, labels)[largest]
 
 
-def _groups_of_chunks(chunks: list[Vectors], vectors: Vectors, fewest: int) -> Vectors:
-    """Each chunk's speakers, joined with those of the others who are surely the same."""
-    found = list(parallel(partial(_speakers_of_chunk, fewest), chunks))
-    firsts = np.cumsum([0, *(one.max() + 1 for one in found)])
-    labels = np.concatenate([first + one for first, one in zip(firsts, found, strict=False)])
-    while (merged := _Clusters(vectors, labels).surely_merged(labels.max() + 1 - fewest)) is not None:
+def _joined(vectors: Vectors, chunks: list[Labels], fewest: int) -> Vectors:
+    """The sum of each chunk's speakers, with those of the other chunks who are surely the same."""
+    firsts = np.cumsum([0, *(one.max() + 1 for one in chunks)])
+    labels = np.concatenate([first + one for first, one in zip(firsts, chunks, strict=False)])
+    while True:
         checkpoint()
+        found = _Clusters(vectors, labels, _seconds(labels))
+        if (merged := found.surely_merged(len(found.sums) - fewest)) is None:
+            return found.sums
         labels = merged
-    return _sums(vectors, labels)
-
-
-def _speakers_of_chunk(fewest: int, vectors: Vectors) -> Labels:
-    return _settled(vectors, _groups(vectors, fewest), fewest, None, _LEAST_SECONDS[0])
 
 
 def _settled(vectors: Vectors, sums: Vectors, fewest: int, most: int | None, least_seconds: float) -> Labels:
@@ -96,16 +113,19 @@ def _settled(vectors: Vectors, sums: Vectors, fewest: int, most: int | None, lea
     while True:
         checkpoint()
         labels = _renumbered(kernels.best_path(_cosines(vectors, unit(sums)), switch_cost=_SWITCH_COST))
-        found = _Clusters(vectors, labels)
-        spare = len(found.sums) - fewest
-        if (merged := found.merged(spare) if spare > 0 else found.surely_merged(1)) is not None:
-            sums = _sums(vectors, merged)
-        elif spare > 0 and found.seconds.min() < least_seconds:
-            sums = np.delete(found.sums, found.seconds.argmin(), axis=0)
-        elif most and (merged := found.merged(min(len(found.sums) - most, 1), -10)) is not None:
-            sums = _sums(vectors, merged)
-        else:
+        spare = int(labels.max()) + 1 - fewest
+        # What merges by its whole seconds would merge by its distinct ones too, which cost far more to count.
+        if (merged := _Clusters(vectors, labels, _seconds(labels)).merged(spare)) is None:
+            found = _Clusters(vectors, labels, _distinct_seconds(vectors, labels))
+            merged = found.merged(spare) if spare > 0 else found.surely_merged(1)
+            if merged is None and spare > 0 and found.seconds.min() < least_seconds:
+                sums = np.delete(found.sums, found.seconds.argmin(), axis=0)
+                continue
+            if merged is None and most and len(found.sums) > most:
+                merged = found.merged(1, _ANY_EXCESS)
+        if merged is None:
             return labels
+        sums = _sums(vectors, merged)
 
 
 def _with_brief_speakers(vectors: Vectors, labels: Labels, fewest: int) -> Labels:
@@ -121,15 +141,24 @@ def _with_brief_speakers(vectors: Vectors, labels: Labels, fewest: int) -> Label
     return labels
 
 
-def _distinct_seconds(vectors: Vectors, own: NDArray[np.intp]) -> float:
-    """How much the windows at `own` tell of a voice, up to plenty.
+def _seconds(labels: Labels) -> NDArray[np.float64]:
+    return np.bincount(labels) * np.float64(HOP_SECONDS)
+
+
+def _distinct_seconds(vectors: Vectors, labels: Labels) -> NDArray[np.float64]:
+    """How much each cluster tells of its voice, up to plenty.
 
     A sound that comes again, as a jingle, a loop or "mm-hm" does, tells nothing new. Were it counted each time, a few odd
     syllables would pass for a well-known voice.
     """
-    own = own[:: -(-len(own) // _COUNTED)]
-    repeats = (_cosines(vectors[own], vectors[own]) > _REPEAT_COSINE) & (own[:, None] >= own + _APART)
-    return HOP_SECONDS * int(np.count_nonzero(~repeats.any(axis=1)))
+
+    def count(own: NDArray[np.intp]) -> int:
+        own = own[:: -(-len(own) // _COUNTED)]
+        repeats = (_cosines(vectors[own], vectors[own]) > _REPEAT_COSINE) & (own[:, None] >= own + _APART)
+        return int(np.count_nonzero(~repeats.any(axis=1)))
+
+    members = np.split(labels.argsort(kind="stable"), np.bincount(labels).cumsum()[:-1])
+    return HOP_SECONDS * np.array(list(map(count, members)), np.float64)
 
 
 def _cosines(rows: Vectors, columns: Vectors) -> Vectors:

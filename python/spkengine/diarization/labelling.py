@@ -9,11 +9,11 @@ import numpy as np
 from spkengine import names
 from spkengine.arrays import SAMPLE_RATE, Arrays, Samples
 from spkengine.audio import Audio, AudioInput, Reading, Warn, blocks
-from spkengine.diarization.naming import Name, Naming, stranger
-from spkengine.diarization.recording import LONGEST_PAUSE, SpeakerCount, diarize, speaker_range
+from spkengine.diarization.naming import Name, Naming, number_of, stranger
+from spkengine.diarization.recording import LONGEST_PAUSE, SpeakerCount, Voice, diarize, speaker_range
 from spkengine.frontend.segments import PROBE_SECONDS, Segment, bounded, speech_seconds
 from spkengine.frontend.spans import within
-from spkengine.jobs import Progress
+from spkengine.jobs import Progress, parallel
 from spkengine.results import Turn, Turns
 from spkengine.scoring.calibration import threshold_for
 from spkengine.scoring.correction import Correction, fit_correction
@@ -46,16 +46,17 @@ class Labeller:
         gate, warnings = self._naming().model.extractor.gate, list[str]()
         voices = diarize(_counted(audio, self._reading, warnings.append, progress), gate, self._speakers)
         naming = self._naming()
-        found = [naming.name(voice.speech) for voice in voices]
+        found = list(
+            parallel(lambda voice: naming.name(voice.speech()) if naming.gallery else Name(), voices)
+        )
         distinct = self._speakers is not None
         found = [
             one if naming.stands(one, found, distinct=distinct) else Name(None, one.score) for one in found
         ]
-        unknown = [voice.speech for voice, one in zip(voices, found, strict=True) if one.name is None]
-        labels = iter(self._labels(naming, unknown, {one.name for one in found}))
         turns = []
-        for voice, (name, score) in zip(voices, found, strict=True):
-            speaker = name or next(labels)
+        for voice, speaker, (name, score) in zip(
+            voices, self._labels(naming, voices, found), found, strict=True
+        ):
             turns += [
                 Turn(start=start, end=end, name=name, speaker=speaker, score=score)
                 for start, end in voice.turns
@@ -76,21 +77,31 @@ class Labeller:
         )
         self._learn(naming, dict(zip(wanted, (bounded(one, PROBE_SECONDS) for one in speech), strict=True)))
 
-    def _labels(self, naming: Naming, voices: Sequence[list[Segment]], taken: set[str | None]) -> list[str]:
-        linked = self._linked(naming, voices) if self._link else {}
-        numbers = count(1)
-        used = {names.fold(name) for name in taken if name}
-        fresh = (
-            label
-            for label in map(stranger, numbers)
-            if label not in self._strangers and names.fold(label) not in used
-        )
-        labels = [linked.get(index) or next(fresh) for index in range(len(voices))]
-        if self._link:
-            self._learn(naming, dict(zip(labels, voices, strict=True)))
-        return labels
+    def _labels(self, naming: Naming, voices: Sequence[Voice], found: Sequence[Name]) -> list[str]:
+        """A stranger's number is their place among all the voices, so it stays when another is given a name.
 
-    def _linked(self, naming: Naming, voices: Sequence[list[Segment]]) -> dict[int, str]:
+        In an archive it is also past all that earlier recordings gave out.
+        """
+        labels = {place: one.name for place, one in enumerate(found) if one.name}
+        taken = {names.fold(name) for name in labels.values()}
+        unknown = {
+            place: voice.speech() for place, voice in enumerate(voices) if self._link and place not in labels
+        }
+        labels |= self._linked(naming, unknown)
+        first = max(map(number_of, self._strangers), default=0) + 1
+        for place in sorted(set(range(len(voices))) - set(labels)):
+            # Somebody may be enrolled as "Speaker 2". Moving the next strangers up would give them others' numbers.
+            start = len(voices) if names.fold(stranger(place + 1)) in taken else place
+            labels[place] = next(
+                label
+                for label in map(stranger, count(max(first, start + 1)))
+                if names.fold(label) not in taken
+            )
+            taken.add(names.fold(labels[place]))
+        self._learn(naming, {labels[place]: speech for place, speech in unknown.items()})
+        return [labels[place] for place in range(len(voices))]
+
+    def _linked(self, naming: Naming, voices: dict[int, list[Segment]]) -> dict[int, str]:
         """The earlier stranger that each voice is, if any. No two voices of a recording are the same one."""
         known = {
             label: (one.seconds, one.voiceprint) for label, one in self._strangers.items() if one.voiceprint
@@ -99,7 +110,7 @@ class Labeller:
             return {}
         own = fit_correction(np.array(self._impostor_scores), len(known))
         gallery = Gallery.of(known, max(own, naming.gallery.correction, key=lambda one: one.shift))
-        probes = {index: naming.model.probe(speech) for index, speech in enumerate(voices)}
+        probes = {index: naming.model.probe(speech) for index, speech in voices.items()}
         matches = [
             (match.score, index, match.name)
             for index, probe in probes.items()

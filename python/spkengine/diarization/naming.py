@@ -1,5 +1,6 @@
 """Giving the voices of a conversation the names of people who are enrolled."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -58,3 +59,9 @@ class Naming:
 
 def stranger(number: int) -> str:
     return f"Speaker {number}"
+
+
+def number_of(label: str) -> int:
+    """Of a `stranger`, or of RTTM's spelling of one; 0 for any other label."""
+    found = re.fullmatch(r"(?:speaker[ _]?)?([0-9]{1,9})", label, re.IGNORECASE)
+    return int(found[1]) if found else 0

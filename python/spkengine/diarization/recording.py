@@ -1,9 +1,8 @@
 """Telling the voices of a whole recording apart, in memory that hardly grows with it."""
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import accumulate, tee
 from numbers import Integral
 
@@ -12,11 +11,12 @@ from numpy.typing import NDArray
 
 from spkengine.arrays import TICK, TICKS_PER_SECOND, Samples, Ticks
 from spkengine.diarization.clustering import Labels, cluster
+from spkengine.diarization.excerpts import Excerpts
 from spkengine.diarization.windows import built_in, survey
 from spkengine.errors import ArgumentError
-from spkengine.frontend.segments import LEAST_SECONDS, PROBE_SECONDS, Segment, cut, spread
+from spkengine.frontend.segments import LEAST_SECONDS, Segment, cut
 from spkengine.jobs import parallel
-from spkengine.plugin import Vad, Vectors, checked, unit
+from spkengine.plugin import Vad, Vectors, checked
 
 SpeakerCount = int | range | tuple[int, int] | None
 """How many people speak: that many, any number in a range, or from the first to the second inclusive."""
@@ -26,8 +26,6 @@ LONGEST_PAUSE = 120
 
 _MOST_SPEAKERS = 200
 _SNAP, _LEAST_PAUSE = 35, 8  # In ticks: a change moves so far to a pause of at least so long.
-_EXCERPT = 4 * TICKS_PER_SECOND
-_ALWAYS_KEPT, _MOST_KEPT, _KEPT_ALIKE, _ALIKE = 120, 400, 10, 0.45
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Voice:
     """One speaker: the start and the end of each of their turns in seconds, and a minute of them from all over."""
 
     turns: list[tuple[float, float]]
-    speech: list[Segment]
+    speech: Callable[[], list[Segment]]
 
 
 @dataclass(frozen=True)
@@ -65,25 +63,26 @@ def speaker_range(speakers: SpeakerCount) -> tuple[int, int | None]:
 
 def diarize(blocks: Iterable[Samples], gate: Vad, speakers: SpeakerCount = None) -> list[Voice]:
     """In order of first speech. `gate` says what is speech."""
-    bounds, excerpts = speaker_range(speakers), _Excerpts()
-    spoken, vectors, middles = [], [], []
+    bounds, excerpts = speaker_range(speakers), Excerpts()
+    spoken, middles = [], []
     stretches, counted = tee(cut(blocks))
     starts = accumulate((len(samples) // TICK for samples in counted), initial=0)
-    for heard in filter(None, parallel(partial(_hear, gate), zip(stretches, starts, strict=False))):
-        excerpts.offer(heard)
-        spoken.append(heard.spoken.astype(np.int32))
-        vectors.append(heard.vectors.astype(np.float16))
-        middles.append(heard.middles)
-    if not vectors:
+
+    def windows() -> Iterator[Vectors]:
+        for heard in filter(None, parallel(partial(_hear, gate), zip(stretches, starts, strict=False))):
+            excerpts.offer(heard.segment, heard.vectors, heard.middles)
+            spoken.append(heard.spoken.astype(np.int32))
+            middles.append(heard.middles)
+            yield heard.vectors
+
+    if not len(by_window := cluster(windows(), *bounds)):
         return []
-    windows = np.concatenate(vectors, dtype=np.float32)
-    vectors.clear()
     ticks = np.concatenate(spoken)
-    labels = _by_tick(ticks, np.concatenate(middles), cluster(windows, *bounds))
+    labels = _by_tick(ticks, np.concatenate(middles), by_window)
     turns: dict[int, list[tuple[float, float]]] = {}
     for label, start, end in _turns(ticks, labels):
         turns.setdefault(label, []).append((start / TICKS_PER_SECOND, end / TICKS_PER_SECOND))
-    return [Voice(own, excerpts.of(ticks[labels == label])) for label, own in turns.items()]
+    return [Voice(own, cache(partial(excerpts.of, ticks[labels == label]))) for label, own in turns.items()]
 
 
 def _hear(gate: Vad, stretch: tuple[Samples, int]) -> _Heard | None:
@@ -123,53 +122,3 @@ def _turns(ticks: NDArray[np.integer], labels: NDArray[np.int16]) -> Iterator[tu
     for label, start, end in zip(labels[firsts].tolist(), starts.tolist(), ends.tolist(), strict=True):
         if end - start >= LEAST_SECONDS * TICKS_PER_SECOND:
             yield label, start, end
-
-
-class _Excerpts:
-    """The audio by which voices will be named, once it is known whose it is.
-
-    Past the first minutes, an excerpt is kept only while few like it are, so that each voice gets its share.
-    """
-
-    def __init__(self) -> None:
-        self._kept: list[tuple[NDArray[np.float16], int]] = []
-        self._vectors: list[Vectors] = []
-        self._offered = 0
-
-    def offer(self, heard: _Heard) -> None:
-        assert heard.segment.times is not None
-        times = heard.segment.times
-        for start in range(0, len(times), _EXCERPT):
-            inside = (heard.middles - times[start]) // _EXCERPT == 0
-            near = heard.spoken.searchsorted([times[start], times[start] + _EXCERPT])
-            if near[0] == near[1]:
-                continue
-            self._offered += 1
-            vector = unit(heard.vectors[inside].sum(axis=0))
-            if len(self._kept) < _ALWAYS_KEPT or (inside.sum() > 4 and self._is_wanted(vector)):
-                samples = heard.segment.samples[start * TICK : min(start + _EXCERPT, len(times)) * TICK]
-                self._kept.append((samples.astype(np.float16), int(times[start])))
-                self._vectors.append(vector)
-
-    def _is_wanted(self, vector: Vectors) -> bool:
-        later = np.reshape(self._vectors[_ALWAYS_KEPT:], (-1, len(vector)))
-        room = _KEPT_ALIKE * math.log2(1 + self._offered / _ALWAYS_KEPT) / 2
-        if len(self._kept) >= _MOST_KEPT:  # The one that is most like others makes way.
-            everything = np.array(self._vectors)
-            common = int((everything @ everything.T > _ALIKE).sum(axis=1).argmax())
-            del self._kept[common], self._vectors[common]
-        return bool(np.count_nonzero(later @ vector > _ALIKE) < room)
-
-    def of(self, ticks: NDArray[np.integer]) -> list[Segment]:
-        def segments() -> Iterator[Segment]:
-            for samples, start in self._kept:
-                own = (
-                    ticks[ticks.searchsorted(start) : ticks.searchsorted(start + len(samples) // TICK)]
-                    - start
-                )
-                if len(own) >= LEAST_SECONDS * TICKS_PER_SECOND:
-                    speech = np.zeros(len(samples) // TICK, bool)
-                    speech[own] = True
-                    yield Segment.around(samples.astype(np.float32), speech, start)
-
-        return spread(segments(), lambda segment: segment.speech_seconds, PROBE_SECONDS)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from spkengine.evaluation.metrics import Trials
 from spkengine.evaluation.protocols import Protocol
-from spkengine.reports import _cell
+from spkengine.reports import csv_cell
 
 
 class Scored(NamedTuple):
@@ -33,7 +33,7 @@ def score_table(protocol: Protocol, systems: dict[str, Scored]) -> str:
             has_session = protocol.knows_sessions and (target or not protocol.listed)
             writer.writerow(
                 [
-                    *map(_cell, (label, *pair)),
+                    *map(csv_cell, (label, *pair)),
                     int(target),
                     ("cross" if trials.cross[row] else "same") if has_session else "",
                     f"{score:.6f}" if math.isfinite(score) else "",
