@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,10 @@ def serve(
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     tls_cert: Annotated[Path | None, Option(help="A PEM certificate, to serve HTTPS.")] = None,
     tls_key: Annotated[Path | None, Option(help="Its key, unless that is in the same file.")] = None,
+    allow_origin: Annotated[
+        list[str] | None,
+        Option(metavar="ORIGIN", help="Let pages from here call it, such as https://example.org. Repeat it."),
+    ] = None,
     false_accept_rate: o.Rate = None,
     max_megabytes: Annotated[float | None, Option(help="The largest upload (50).")] = None,
     max_seconds: Annotated[float | None, Option(help="The longest upload (600).")] = None,
@@ -27,7 +32,11 @@ def serve(
     ] = None,
     processes: Annotated[
         int | None,
-        Option(min=0, help="For verify and identify: one a core, up to 8. With 0, threads do them."),
+        Option(min=0, help="For short calls: one a core, up to 8. With 0, threads do them."),
+    ] = None,
+    heard: Annotated[
+        Path | None,
+        Option(help="Where to remember recordings, to refuse their copies, or :memory:.", show_default="STORE.heard"),
     ] = None,
     access_log: Annotated[
         bool, Option("--access-log", help="Log each request, with the name in it.")
@@ -69,6 +78,8 @@ def serve(
             tokens,
             limits,
             processes=min(kernels.threads(), _MOST_PROCESSES) if processes is None else processes,
+            origins=allow_origin or (),
+            heard=heard,
         )
         server = Server(app, host, port, tls_cert=tls_cert, tls_key=tls_key, access_log=access_log)
         if server.exposed:
@@ -80,4 +91,6 @@ def serve(
         echo(f"Serving on {server.url} (the API is described at /docs). Ctrl-C stops.")
         gc.freeze()
         gc.set_threshold(700)  # Python's own: commands put collection off, which suits only short ones.
+        # uvicorn finishes the requests in hand and then raises the signal again, which must not kill the process.
+        signal.signal(signal.SIGTERM, lambda *_: server.stop())
         server.run()

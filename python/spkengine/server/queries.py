@@ -1,6 +1,6 @@
 """What a request can ask for. Names go in the query, as a path cannot hold `..` or tell `/` from `%2F`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
@@ -11,6 +11,7 @@ from spkengine.audio.reading import ENCODINGS, Reading
 Name = Annotated[str, Field(min_length=1, max_length=limits.MAX_NAME_LENGTH)]
 SampleRate = Annotated[int, Field(ge=limits.MIN_SAMPLE_RATE, le=limits.MAX_SAMPLE_RATE)]
 Encoding = Annotated[str, Field(pattern=f"^({'|'.join(ENCODINGS)})$")]
+Span = Annotated[str, Field(pattern=r"^[0-9]+(\.[0-9]+)?-[0-9]+(\.[0-9]+)?$")]
 Unset = SkipJsonSchema[None]
 
 
@@ -19,9 +20,11 @@ class Asked(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    not_the_engines: ClassVar[tuple[str, ...]] = ()
+
     def choices(self) -> dict[str, Any]:
         """Those that were given, and that the engine's call takes as they are."""
-        return self.model_dump(exclude_unset=True, exclude=set(Recorded.model_fields))
+        return self.model_dump(exclude_unset=True, exclude={*Recorded.model_fields, *self.not_the_engines})
 
 
 class Named(Asked):
@@ -30,6 +33,21 @@ class Named(Asked):
 
 class NamedClip(Named):
     id: int = Field(description="As `GET /clips` gives it")
+
+
+class Speakers(Asked):
+    name: Name | Unset = Field(None, description="Give this person alone, and not a list")
+    matching: str = Field("", max_length=limits.MAX_NAME_LENGTH, description="Only those with this in their names")
+    limit: Annotated[int, Field(ge=0)] | Unset = Field(None, description="Only so many, the first enrolled")
+
+
+class Mint(Named):
+    claims: int = Field(3, ge=1, le=10, description="How many it may make. One that is accepted is the last")
+    seconds: float = Field(300, gt=0, le=3_600, description="How long it lasts")
+
+
+class Token(Asked):
+    id: str = Field(description="As `POST /tokens` gave it")
 
 
 class Recorded(Asked):
@@ -58,15 +76,36 @@ class Open(Strict):
     closed_set: bool = Field(False, description="Name the best match, whatever its score")
 
 
-class Enroll(Recorded, Named):
+class Forced(Asked):
     force: bool = Field(
         False, description="Add it even if it sounds like somebody else, or like several people"
     )
+
+
+class Enroll(Recorded, Forced, Named):
+    not_the_engines = ("span",)
+
     afresh: bool = Field(False, description="Drop the person's earlier speech")
+    span: list[Span] = Field([], description="Take only these seconds of the recording, such as `12.5-20`")
+
+    def choices(self) -> dict[str, Any]:
+        spans = [tuple(map(float, span.split("-"))) for span in self.span]
+        return super().choices() | {"spans": spans or None}
 
 
 class Verify(Strict, Recorded, Named):
     pass
+
+
+class Compare(Strict, Recorded):
+    pass
+
+
+class CompareForm(Compare):
+    not_the_engines = "first", "second"
+
+    first: str | None = None
+    second: str | None = None
 
 
 class Identify(Recorded, Open):
@@ -74,8 +113,17 @@ class Identify(Recorded, Open):
 
 
 class Label(Recorded, Open):
+    not_the_engines = "format", "title", "transcript_encoding"
+
     speakers: Annotated[str, Field(pattern=speaker_count.PATTERN)] | Unset = Field(
         None, description="How many people speak, such as `3` or `2-4`; by default it is found"
+    )
+    format: Literal["json", "rttm", "csv", "vtt", "srt", "html"] | Unset = Field(
+        None, description="Of the answer; by default JSON, or the transcript's own"
+    )
+    title: Name = Field("recording", description="What `rttm` and `html` call the recording")
+    transcript_encoding: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,40}$")] | Unset = Field(
+        None, description="Of a transcript that is not Unicode, such as `cp1252`"
     )
 
     def choices(self) -> dict[str, Any]:

@@ -10,7 +10,10 @@ import uvicorn
 from fastapi import FastAPI
 
 from spkengine.errors import ConfigError
-from spkengine.server.live import MESSAGE_BYTES
+from spkengine.server.connections import Connection
+from spkengine.server.streams import MESSAGE_BYTES
+
+SHUTDOWN_SECONDS = 60
 
 
 class Server:
@@ -30,6 +33,7 @@ class Server:
             raise ConfigError("a TLS key needs its certificate: give --tls-cert too")
         config = uvicorn.Config(
             app,
+            http=Connection,
             ssl_certfile=tls_cert,
             ssl_keyfile=tls_key,
             log_config=None,
@@ -38,7 +42,8 @@ class Server:
             server_header=False,
             ws_max_size=MESSAGE_BYTES,
             ws_per_message_deflate=False,
-            timeout_graceful_shutdown=10,
+            ws_ping_timeout=None,  # A pong waits behind the audio. It is silence that ends a dead stream.
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
         try:
             config.load()

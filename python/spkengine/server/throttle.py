@@ -1,90 +1,101 @@
 """Slowing down failed claims: at 1 % false accepts, a stranger who may try at will soon gets in."""
 
-import asyncio
 import math
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
-from spkengine import names
-from spkengine.results import Verification
-from spkengine.server.refusals import Refusal
+from spkengine.server.refusals import Code, Refusal
 
 FIRST_WAIT, LONGEST_WAIT, MEMORY = 30, 3_600, 86_400
 """In seconds. Failures are forgotten `MEMORY` after the last of them."""
 
-MOST_NAMES = 100_000
+LEAST_NAMES_PER_RECORDING = 5
+MOST_COUNTED = 100_000
 
 
-@dataclass
+@dataclass(frozen=True)
+class Try:
+    name: str
+    """As `names.key` gives it."""
+    person: Hashable
+    """Whatever tells this holder of the name from an earlier one; None if nobody has it."""
+    recording: int | None
+    """The same for all copies of a recording; None if there is no speech in it."""
+
+
+@dataclass(slots=True)
 class _Failures:
     count: int = 0
     last: float = 0
     barred_until: float = 0
+    seen: set[Hashable] = field(default_factory=set)
+    """Of a name, the person who has it. Of a recording, the names that it was tried on."""
 
 
-@dataclass
-class _Running:
-    count: int = 0
-    one_ended: asyncio.Event = field(default_factory=asyncio.Event)
+class _Counts:
+    def __init__(self, attempts: int, subject: str) -> None:
+        self._attempts, self._subject = attempts, subject
+        self.failures: OrderedDict[Hashable, _Failures] = OrderedDict()  # By their last failure, oldest first.
+
+    def has(self, key: Hashable, seen: Hashable) -> bool:
+        return key in self.failures and seen in self.failures[key].seen
+
+    def check(self, key: Hashable, now: float) -> None:
+        while self.failures and self._oldest() + MEMORY <= now:
+            self.failures.popitem(last=False)
+        if key in self.failures:
+            if now < (until := self.failures[key].barred_until):
+                raise _wait(until - now, self._subject)
+        elif len(self.failures) >= MOST_COUNTED:  # To forget one instead would be a way to clear it.
+            raise _wait(self._oldest() + MEMORY - now, "with this token")
+
+    def fail(self, key: Hashable, seen: Hashable, now: float) -> None:
+        failures = self.failures.setdefault(key, _Failures())
+        self.failures.move_to_end(key)
+        failures.count, failures.last = failures.count + 1, now
+        failures.seen.add(seen)
+        if (over := failures.count - self._attempts) >= 0:
+            failures.barred_until = now + min(FIRST_WAIT << over, LONGEST_WAIT)
+
+    def _oldest(self) -> float:
+        return next(iter(self.failures.values())).last
 
 
 class Throttle:
-    """The claims of one token. It is used from the event loop alone, so it needs no lock."""
+    """The claims of one token, counted for each name and for each recording. It has no lock."""
 
     def __init__(self, attempts: int, clock: Callable[[], float] = time.monotonic) -> None:
-        self._attempts, self._clock = attempts, clock
-        self._failures: OrderedDict[str, _Failures] = OrderedDict()  # By their last failure, oldest first.
-        self._running: dict[str, _Running] = {}
+        self._clock = clock
+        self._names = _Counts(attempts, "on this name")
+        self._recordings = _Counts(max(attempts, LEAST_NAMES_PER_RECORDING), "with this recording")
 
-    async def attempt(self, name: str, claim: Callable[[], Awaitable[Verification]]) -> Verification:
-        """Make `claim`, unless too many on `name` have failed.
+    def check(self, claim: Try) -> None:
+        """Refuse a claim that must wait. Its decision must then be kept from the caller."""
+        if not self._names.has(claim.name, claim.person):
+            self.unlock(claim.name)
+        self._names.check(claim.name, self._clock())
+        if claim.recording is not None and not self._recordings.has(claim.recording, claim.name):
+            self._recordings.check(claim.recording, self._clock())
 
-        No more run at once than may still fail. The others wait to see how those end.
-        """
-        key = names.key(name)
-        while self._allowed(key) <= (running := self._running.setdefault(key, _Running())).count:
-            await running.one_ended.wait()
-        running.count += 1
-        try:
-            result = await claim()
-            self._note(key, result)
-            return result
-        finally:
-            running.count -= 1
-            running.one_ended.set()
-            running.one_ended = asyncio.Event()
-            if not running.count:
-                del self._running[key]
-
-    def _allowed(self, key: str) -> int:
-        """How many claims may run at once, which is at least one unless this raises."""
-        now = self._clock()
-        while self._failures and next(iter(self._failures.values())).last + MEMORY <= now:
-            self._failures.popitem(last=False)
-        if not (failures := self._failures.get(key)):
-            if len(self._failures) >= MOST_NAMES:  # To forget a name instead would be a way to clear it.
-                raise _wait(next(iter(self._failures.values())).last + MEMORY - now, "too many names")
-            return self._attempts
-        if now < failures.barred_until:
-            raise _wait(failures.barred_until - now, "this name")
-        return max(self._attempts - failures.count, 1)
-
-    def _note(self, key: str, result: Verification) -> None:
-        if result.decision == "reject":
-            failures = self._failures.setdefault(key, _Failures())
-            self._failures.move_to_end(key)
-            failures.count, failures.last = failures.count + 1, self._clock()
-            if (over := failures.count - self._attempts) >= 0:
-                failures.barred_until = failures.last + min(FIRST_WAIT << over, LONGEST_WAIT)
-        elif result.accepted and key in self._failures:
+    def note(self, claim: Try, decision: str) -> None:
+        if decision == "reject":
+            self._names.fail(claim.name, claim.person, self._clock())
+            if claim.recording is not None and not self._recordings.has(claim.recording, claim.name):
+                self._recordings.fail(claim.recording, claim.name, self._clock())
+        elif decision == "accept" and (failures := self._names.failures.get(claim.name)):
             # Only one is forgiven, or each of the person's own visits would give a stranger a fresh start.
-            self._failures[key].count -= 1
-            if not self._failures[key].count:
-                del self._failures[key]
+            failures.count -= 1
+            if not failures.count:
+                self.unlock(claim.name)
+
+    def unlock(self, name: str) -> int:
+        """Forget the failures on a name, and count them."""
+        return self._names.failures.pop(name, _Failures()).count
 
 
 def _wait(seconds: float, subject: str) -> Refusal:
     whole = str(math.ceil(seconds))
-    return Refusal(429, f"claims on {subject} keep failing: try again in {whole} s", {"Retry-After": whole})
+    cause = f"claims {subject} keep failing: try again in {whole} s"
+    return Refusal(Code.THROTTLED, cause, {"Retry-After": whole})

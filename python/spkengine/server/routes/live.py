@@ -1,5 +1,6 @@
 """Labelling a conversation while it goes on, over a WebSocket."""
 
+import asyncio
 from contextlib import suppress
 from functools import partial
 from typing import Annotated
@@ -11,14 +12,12 @@ from spkengine.audio import Reading
 from spkengine.audio.raw import RawStream
 from spkengine.audio.source import check_length
 from spkengine.diarization.live import Conversation
-from spkengine.errors import ArgumentError, SpkEngineError
+from spkengine.errors import SpkEngineError
 from spkengine.results import Result, Turn
 from spkengine.server import queries
-from spkengine.server.refusals import Problem, Refusal
-from spkengine.server.routes import admit, service_of
-
-MOST_STREAMS = 64
-MESSAGE_BYTES = 1 << 20
+from spkengine.server.refusals import Refusal
+from spkengine.server.routes.entry import admit, service_of
+from spkengine.server.streams import Stream
 
 _BEARER = "bearer"
 _POLICY_VIOLATION = 1008
@@ -53,28 +52,28 @@ async def listen(
     asked: Annotated[queries.Listen, Query()],
 ) -> None:
     service = service_of(socket)
-    if service.streams >= MOST_STREAMS:
-        raise Refusal(429, f"{MOST_STREAMS} streams are open, which is the limit")
-    service.streams += 1
-    try:
-        conversation = await service.run(partial(service.engine.listen, **asked.choices()))
+    with service.streams.opened(socket, service.limits.max_megabytes * 1e6) as stream:
+        conversation = await asyncio.to_thread(partial(service.engine.listen, **asked.choices()))
+        raw = RawStream(Reading(rate=asked.rate, encoding=asked.encoding))
         with suppress(WebSocketDisconnect):
             await socket.accept(protocol)
+            reading = asyncio.create_task(stream.read_ahead())
             try:
-                await _follow(
-                    socket, conversation, RawStream(Reading(rate=asked.rate, encoding=asked.encoding))
-                )
+                await _follow(socket, stream, conversation, raw)
             except SpkEngineError as error:
-                await socket.send_text(Problem(error=str(Refusal.of(error))).to_json())
+                await socket.send_text(Refusal.of(error).problem.to_json())
                 await socket.close(_POLICY_VIOLATION)
-    finally:
-        service.streams -= 1
+            finally:
+                reading.cancel()
 
 
-async def _follow(socket: WebSocket, conversation: Conversation, raw: RawStream) -> None:
-    run, shown = service_of(socket).run, None
-    while (data := (message := await socket.receive()).get("bytes")) is not None:
-        ended = await run(conversation.feed, raw.feed(data))
+async def _follow(socket: WebSocket, stream: Stream, conversation: Conversation, raw: RawStream) -> None:
+    service, shown = service_of(socket), None
+    while (data := await stream.next()) is not None:
+        if not data:
+            continue
+        service.streams.note_audio(stream)
+        ended = await service.run(conversation.feed, raw.feed(data))
         check_length(conversation.seconds)
         current = conversation.current
         speaking = (current.start, current.speaker) if current else None
@@ -83,11 +82,7 @@ async def _follow(socket: WebSocket, conversation: Conversation, raw: RawStream)
             await socket.send_text(
                 Update(seconds=conversation.seconds, ended=ended, current=current).to_json()
             )
-    if message["type"] == "websocket.disconnect":
-        return
-    if message["text"] != "end":
-        raise ArgumentError("send samples as binary messages, and then the text `end`")
-    ended = await run(conversation.finish)
+    ended = await service.run(conversation.finish)
     await socket.send_text(
         Update(seconds=conversation.seconds, ended=ended, current=None, finished=True).to_json()
     )
