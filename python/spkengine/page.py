@@ -5,6 +5,7 @@ import hashlib
 import html
 import io
 import math
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
@@ -14,7 +15,7 @@ from typing import NamedTuple
 import av
 
 from spkengine.arrays import SAMPLE_RATE
-from spkengine.audio import AS_PLAYED, Reading, blocks
+from spkengine.audio import AS_PLAYED, AudioInput, Reading, blocks
 from spkengine.config import StrPath
 from spkengine.errors import ArgumentError
 from spkengine.files import Output
@@ -44,7 +45,7 @@ class _Sound(NamedTuple):
 def render_page(
     turns: Iterable[Turn],
     *,
-    audio: StrPath | None,
+    audio: AudioInput | None,
     out: StrPath | None = None,
     title: str,
     cues: Sequence[Cue] = (),
@@ -57,7 +58,9 @@ def render_page(
         cues: A transcript, which is listed in place of the turns.
         reading: The channel and the track that were labelled.
     """
-    output = None if out is None else Output(out, inputs=[audio])
+    output = (
+        None if out is None else Output(out, inputs=[audio if isinstance(audio, str | os.PathLike) else None])
+    )
     spoken = _in_order((turn.start, turn.end, speaker_of(turn), "") for turn in turns)
     rows = _in_order(cues) or spoken
     spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
@@ -94,7 +97,7 @@ def _in_order(cues: Iterable[Cue]) -> list[Cue]:
     return ordered
 
 
-def _encoded(audio: StrPath, reading: Reading) -> _Sound:
+def _encoded(audio: AudioInput, reading: Reading) -> _Sound:
     """From the blocks that were labelled, so that the player's times are those of the turns."""
     file, length, most, whole = io.BytesIO(), 0, round(MOST_HOURS * 3600 * SAMPLE_RATE), True
     # WebM has an index, by which browsers seek exactly. The codec's least effort is four times as quick.

@@ -424,7 +424,6 @@ def test_refusals_have_their_statuses(client):
         (404, client.post("/verify?name=nobody", content=john)),
         (409, client.post("/enroll?name=john", content=cori)),
         (413, client.post("/identify", content=bytes(2_000_000))),
-        (415, client.post("/identify", files={"file": john})),
         (422, client.post("/identify?misspelt=1", content=john)),
         (429, client.post("/verify?name=john", content=john, headers=door)),
     ]

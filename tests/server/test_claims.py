@@ -1,15 +1,15 @@
-import asyncio
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import cycle, islice
 
 import numpy as np
 import pytest
 
-from spkengine import Audio, Verification
-from spkengine.server import throttle
+from spkengine import Audio, Engine
+from spkengine.server import claims, throttle
 from spkengine.server.refusals import Refusal
-from voices import encoded, passage, probe, probe_file
+from voices import encoded, passage, probe, probe_file, softer
 
 JOHN, CORI = probe_file("john").read_bytes(), probe_file("cori").read_bytes()
 SPELLINGS = ["john", "JOHN", " John ", "jo\u200bhn", "\uff4aohn"]
@@ -64,19 +64,80 @@ def test_a_verify_only_token_is_not_told_of_a_second_voice(served):
 
 
 def test_claims_at_once_in_any_spelling_get_no_more_tries(served):
-    def statuses(body):
+    def statuses(client, body):
         with ThreadPoolExecutor(20) as pool:
             names = islice(cycle(SPELLINGS), 20)
-            return Counter(pool.map(lambda name: claim(served.door, name, body).status_code, names))
+            return Counter(pool.map(lambda name: claim(client, name, body).status_code, names))
 
-    assert statuses(JOHN) == {200: 20}
-    assert statuses(CORI) == {200: 5, 429: 15}
-    barred = claim(served.door, "john", JOHN)
-    assert barred.status_code == 429
+    assert statuses(served.full, encoded(probe("john", 0, 2))) == {200: 20}
+    assert statuses(served.door, encoded(probe("cori", 0, 2))) == {200: 5, 429: 15}
+    barred = claim(served.door, "john", encoded(probe("john", 2.2)))
+    assert (barred.status_code, barred.json()["code"]) == (429, "throttled")
     assert 0 < int(barred.headers["Retry-After"]) <= 30
-    assert claim(served.door, "cori", CORI).json()["accepted"]
-    assert claim(served.other_door, "john", JOHN).json()["accepted"]
+    assert claim(served.door, "cori", encoded(probe("cori", 2.2))).json()["accepted"]
+    # A claim that was not heard has not used up its recording.
+    assert claim(served.other_door, "john", encoded(probe("john", 2.2))).json()["accepted"]
     assert [claim(served.full, "john", CORI).status_code for _ in range(6)] == [200] * 5 + [429]
+    assert claim(served.full, "cori", CORI).json()["accepted"]
+
+
+@pytest.mark.parametrize("token", ["full", "door"])
+def test_one_recording_is_not_tried_on_name_after_name(served, engine, token):
+    john, random = engine.voiceprint("john"), np.random.default_rng(0)
+    vectors = random.normal(size=(8, len(john.vector)))
+    engine.add_voiceprints((f"person {n}", replace(john, vector=vector)) for n, vector in enumerate(vectors))
+    copies = [encoded(softer(probe("cori", number / 7), number)) for number in range(8)]
+    replies = [claim(served.client(token), f"person {number}", copy) for number, copy in enumerate(copies)]
+    assert [reply.status_code for reply in replies] == [200] * 5 + [429] * 3
+    assert "this recording" in claim(served.client(token), "cori", CORI).json()["error"]
+    assert claim(served.client(token), "john", JOHN).json()["accepted"]
+
+
+def test_a_name_is_unlocked_and_a_newcomer_inherits_no_failures(serve, engine, monkeypatch):
+    served = serve(attempts=1)
+
+    def remove_elsewhere():
+        engine.remove("john")
+        monkeypatch.setattr("spkengine.store.store.time.time", lambda: 4e9)  # Dates count whole seconds.
+
+    for undo in (
+        lambda: served.full.post("/unlock?name=JOHN").raise_for_status(),
+        lambda: served.full.delete("/speakers?name=john").raise_for_status(),
+        lambda: served.full.post("/enroll?name=john&afresh=true", content=encoded(passage("john", 0, 8))),
+        remove_elsewhere,
+    ):
+        for client in (served.full, served.door):
+            assert claim(client, "john", CORI).status_code == 200
+            assert claim(client, "john", JOHN).status_code == 429
+        undo()
+        if "john" not in engine:
+            engine.enroll("john", passage("john", 0, 8))
+        assert claim(served.full, "john", JOHN).json()["accepted"]
+    assert claim(served.door, "john", CORI).status_code == 200
+    assert served.full.post("/unlock?name=john").json() == {"name": "john", "failures": 1}
+
+
+def test_an_unknown_name_takes_the_work_and_the_wait_of_a_known_one(serve, monkeypatch):
+    """With no search for a name that is nearly right, and no look at everybody."""
+    served, among, waits, identify = serve(attempts=1), [], [], Engine.identify
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    def watched(*arguments, **choices):
+        among.append(choices["among"])
+        return identify(*arguments, **choices)
+
+    monkeypatch.setattr(claims, "sleep", sleep)
+    monkeypatch.setattr(Engine, "identify", watched)
+    monkeypatch.setattr("spkengine.names.unknown", None)
+    for name in ("john", "johm"):
+        assert [claim(served.door, name, CORI).status_code for _ in range(2)] == [200, 429]
+    assert ([len(people) for people in among], len(waits)) == ([1, 1], 4)
+
+
+def test_a_store_with_nobody_in_it_rejects_as_any_other(serve, empty):
+    assert claim(serve(engine=empty).door, "john", CORI).json() == claim(serve().door, "john", CORI).json()
 
 
 class Door:
@@ -88,14 +149,12 @@ class Door:
 
     def wait_for(self, decision, name="ada"):
         """The seconds that a claim is told to wait; 0 if it is heard."""
-
-        async def decide():
-            return Verification(name=name, decision=decision, reason="")
-
+        attempt = throttle.Try(name, None, None)
         try:
-            asyncio.run(self.throttle.attempt(name, decide))
+            self.throttle.check(attempt)
         except Refusal as refusal:
             return int(refusal.headers["Retry-After"])
+        self.throttle.note(attempt, decision)
         return 0
 
 
@@ -118,6 +177,6 @@ def test_an_accepted_claim_takes_back_one_failure(between, tries):
 
 
 def test_a_flood_of_names_neither_grows_the_table_nor_clears_a_name(monkeypatch):
-    monkeypatch.setattr(throttle, "MOST_NAMES", 3)
+    monkeypatch.setattr(throttle, "MOST_COUNTED", 3)
     door = Door(1)
     assert [door.wait_for("reject", name) for name in "abcda"] == [0, 0, 0, throttle.MEMORY, 30]

@@ -13,6 +13,8 @@ import pytest
 
 import manual
 from release_stores import released_store
+from sound_server import wait_for
+from stalling import answer, opened, upload_begun
 from voices import SAMPLES, probe_file
 
 
@@ -66,11 +68,11 @@ def test_tls_with_tokens_from_the_environment(tmp_path, store):
                 content=probe_file("john").read_bytes(),
                 headers={"Authorization": f"Bearer {token}"},
             ).json()
-            for token in (full, door)
+            for token in (door, full)
         ]
     assert [(answer["accepted"], answer["false_accept_rate"]) for answer in answers] == [
-        (True, 0.02),
         (True, None),
+        (True, 0.02),
     ]
 
 
@@ -87,6 +89,42 @@ def test_a_notice_and_a_line_of_the_log_each_show_once(tmp_path):
             trust_env=False,
             timeout=30,
         ).raise_for_status()
+
+
+def test_sigterm_to_all_its_processes_lets_an_upload_finish(store):
+    command = [
+        sys.executable,
+        "-m",
+        "spkengine",
+        "serve",
+        "--port",
+        "0",
+        "--processes",
+        "1",
+        "--store",
+        store,
+    ]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    body, environment = probe_file("john").read_bytes(), os.environ | {"SPKENGINE_TOKEN": "f" * 20}
+
+    def refuses():
+        try:
+            opened(url).close()
+        except ConnectionError:
+            return True
+
+    with subprocess.Popen(command, env=environment, start_new_session=True, **pipes) as server:
+        try:
+            url = server.stdout.readline().split()[2]
+            with upload_begun(url, "f" * 20, len(body)) as upload:
+                os.killpg(server.pid, signal.SIGTERM)
+                wait_for(refuses, "the shutdown to begin")
+                upload.sendall(body)
+                status, claim = answer(upload)
+            assert (status, claim["accepted"]) == (200, True)
+            assert (server.communicate(timeout=30), server.returncode) == (("", ""), 0)
+        finally:
+            server.kill()
 
 
 def test_a_server_that_cannot_start_says_why(cli, store, monkeypatch):

@@ -1,12 +1,16 @@
 import json
+import threading
 
 import pytest
 from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 from spkengine import Audio
-from spkengine.server import live
+from spkengine.diarization.live import Conversation
+from spkengine.server import streams
 from voices import SAMPLES, read
+
+TALK = (read(SAMPLES / "conversation.opus") * 30_000).astype("<i2").tobytes()
 
 
 def listen(served, query="rate=16000", token="full", **options):
@@ -36,7 +40,7 @@ def test_turns_are_pythons_own_however_the_bytes_are_cut(served, engine):
     assert (updates[-1]["finished"], updates[-1]["seconds"]) == (True, 15)
 
 
-def test_a_bad_opening_is_refused_with_its_cause(served, monkeypatch):
+def test_a_bad_opening_is_refused_with_its_cause(served):
     def refusal(*arguments):
         with pytest.raises(InvalidStatus) as refused:
             listen(served, *arguments)
@@ -45,9 +49,58 @@ def test_a_bad_opening_is_refused_with_its_cause(served, monkeypatch):
 
     assert [refusal("rate=16000", token) for token in (None, "wrong", "door")] == [401, 401, 403]
     assert [refusal(query) for query in ("", "rate=1", "rate=8000&among=nobody")] == [422, 422, 404]
-    monkeypatch.setattr(live, "MOST_STREAMS", 1)
-    with listen(served):
-        assert refusal() == 429
+
+
+def test_only_streams_that_are_at_work_count_toward_the_limit(served, monkeypatch):
+    monkeypatch.setattr(streams, "MOST_STREAMS", 1)
+    monkeypatch.setattr(streams, "LATELY_SECONDS", 60)
+    with listen(served) as late, listen(served) as busy:
+        busy.send(TALK[:320_000])
+        assert json.loads(busy.recv(30))["seconds"] == 10
+        with pytest.raises(InvalidStatus, match="429"):
+            listen(served)
+        late.send(TALK[:100])
+        assert json.loads(late.recv(30))["code"] == "busy"
+        monkeypatch.setattr(streams, "LATELY_SECONDS", 0)
+        with listen(served):
+            pass
+
+
+def test_a_silent_socket_is_closed(served, monkeypatch):
+    monkeypatch.setattr(streams, "SILENT_SECONDS", 0.1)
+    with listen(served) as socket:
+        assert json.loads(socket.recv(30))["code"] == "timeout"
+        with pytest.raises(ConnectionClosedError, match="1008"):
+            socket.recv(30)
+
+
+@pytest.fixture
+def held_up(monkeypatch):
+    """Labelling that does not go on until this is set."""
+    go, feed = threading.Event(), Conversation.feed
+    monkeypatch.setattr(Conversation, "feed", lambda *arguments: go.wait(60) and feed(*arguments))
+    yield go
+    go.set()
+
+
+def test_a_ping_does_not_wait_behind_audio_that_comes_faster_than_it_is_labelled(served, held_up):
+    with listen(served, "rate=192000") as socket:
+        for _ in range(20):
+            socket.send(bytes(960_000))  # In all, the bytes of ten minutes at 16 kHz.
+        socket.send("end")
+        assert socket.ping().wait(30)
+        held_up.set()
+        last = [json.loads(update) for update in socket][-1]
+    assert (last["finished"], last["seconds"]) == (True, 50)
+
+
+def test_a_stream_is_read_ahead_only_so_far_and_is_then_heard_whole(serve, held_up):
+    with listen(serve(max_megabytes=0.01)) as socket:
+        for start in range(0, 96_000, 8_000):
+            socket.send(TALK[start : start + 8_000])
+        socket.send("end")
+        held_up.set()
+        assert [json.loads(update) for update in socket][-1]["seconds"] == 3
 
 
 def test_a_bad_message_closes_the_socket(served):
@@ -58,5 +111,5 @@ def test_a_bad_message_closes_the_socket(served):
         with pytest.raises(ConnectionClosedError, match="1008"):
             socket.recv(30)
     with listen(served) as socket, pytest.raises(ConnectionClosedError):  # noqa: PT012 - either step can meet it
-        socket.send(bytes(live.MESSAGE_BYTES + 2))
+        socket.send(bytes(streams.MESSAGE_BYTES + 2))
         socket.recv(30)

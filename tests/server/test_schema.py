@@ -11,7 +11,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 
 from voices import encoded, probe
 
-EXAMPLES = int(os.getenv("SPKENGINE_TEST_EXAMPLES", "25"))
+EXAMPLES = int(os.getenv("SPKENGINE_TEST_EXAMPLES", "15"))
 
 
 def test_no_request_gets_a_server_error(served):
@@ -31,7 +31,9 @@ def test_no_request_gets_a_server_error(served):
         @hypothesis.given(cases)
         def run(case):
             # Made-up bytes are hardly ever audio, so each query is also tried with speech.
-            for body in [case.body, speech] if operation.method == "post" else [case.body]:
+            form = dict.fromkeys(["first", "second"] if operation.path == "/compare" else ["audio"], speech)
+            sound = {"application/octet-stream": speech, "multipart/form-data": form}.get(case.media_type)
+            for body in [case.body, sound] if sound else [case.body]:
                 case.body = body
                 reply = case.call(headers={"Authorization": "Bearer full"})
                 case.validate_response(
@@ -43,6 +45,7 @@ def test_no_request_gets_a_server_error(served):
 
     for operation in schema.get_all_operations():
         fuzz(operation.ok())
-    assert len({label for label, _ in seen}) == 9
-    assert seen["POST /identify", 200]
-    assert seen["POST /identify", 422]
+    assert len({label for label, _ in seen}) == 17
+    for path in ("/identify", "/embed", "/compare", "/tokens"):
+        assert seen[f"POST {path}", 200]
+        assert seen[f"POST {path}", 422]

@@ -36,7 +36,10 @@ def serve(
     ] = None,
     heard: Annotated[
         Path | None,
-        Option(help="Where to remember recordings, to refuse their copies, or :memory:.", show_default="STORE.heard"),
+        Option(
+            help="Where to remember recordings, to refuse their copies, or :memory:.",
+            show_default="STORE.heard",
+        ),
     ] = None,
     access_log: Annotated[
         bool, Option("--access-log", help="Log each request, with the name in it.")

@@ -54,7 +54,11 @@ class Fingerprint:
         if not (earlier and len(ticks)):
             return 0
         gap = np.zeros(len(self.words), np.uint32)
-        own, others, found = self.words[ticks], np.concatenate([gap, *earlier, gap]), np.zeros(len(ticks), bool)
+        own, others, found = (
+            self.words[ticks],
+            np.concatenate([gap, *earlier, gap]),
+            np.zeros(len(ticks), bool),
+        )
         for shift in _alignments(own, ticks, others):
             found |= _alike(own, others[ticks + shift])
         return float(found.mean())

@@ -33,7 +33,13 @@ to `/listen?rate=HZ`, send little-endian 16-bit mono samples as binary messages,
 
 
 def create_app(
-    engine: Engine, tokens: Tokens, limits: Limits | None = None, *, processes: int = 0, origins: Iterable[str] = (), heard: StrPath | None = None
+    engine: Engine,
+    tokens: Tokens,
+    limits: Limits | None = None,
+    *,
+    processes: int = 0,
+    origins: Iterable[str] = (),
+    heard: StrPath | None = None,
 ) -> FastAPI:
     """Run one copy of it, since it counts the failed claims. The engine stays the caller's to close.
 
@@ -76,7 +82,9 @@ def create_app(
 def _origin(text: str) -> str:
     """As a browser writes it."""
     if not _ORIGIN.fullmatch(origin := text.lower().removesuffix("/")):
-        raise ConfigError(f"an origin is a scheme, a host and any port, such as https://example.org, not {text!r}")
+        raise ConfigError(
+            f"an origin is a scheme, a host and any port, such as https://example.org, not {text!r}"
+        )
     return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
 
 

@@ -1,7 +1,7 @@
 """A claim's way: it is decided, then held against those before it, and only then told, in full or bare."""
 
-import asyncio
 import time
+from asyncio import get_running_loop, sleep
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -70,16 +70,22 @@ class Claims:
                 token.claims_left += 1
             raise
         finally:
-            if not claim:  # What is left of the difference between names is hidden by waiting for the next beat.
-                await asyncio.sleep((decided.began - time.monotonic()) % decided.beat)
+            if (
+                not claim
+            ):  # What is left of the difference between names is hidden by waiting for the next beat.
+                await sleep((decided.began - time.monotonic()) % decided.beat)
         if token:
             token.note(claim)
         return _bare(asked.name, claim)
 
     async def enrolled(self, name: str, recordings: Sequence[Fingerprint]) -> None:
         """The store may keep no speech, or may lose the clip later."""
+
+        def remember(heard: Fingerprint) -> None:
+            self._heard.add(name, heard, self._heard.find(heard), genuine=True)
+
         for heard in recordings:
-            await self._in_turn(partial(self._heard.add, genuine=True), name, heard, None)
+            await self._in_turn(remember, heard)
 
     async def unlock(self, name: str) -> int:
         """Forget every token's failures on a name, and count them."""
@@ -91,7 +97,7 @@ class Claims:
         await self._in_turn(self._heard.forget, name)
 
     async def _in_turn(self, work: Callable[..., R], *arguments: Any) -> R:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+        return await get_running_loop().run_in_executor(self._thread, work, *arguments)
 
     def _settle(self, caller: Caller, name: str, decided: _Decided) -> Verification:
         claim, heard, throttle = decided.claim, decided.heard, self._throttles[caller]
@@ -149,7 +155,9 @@ def _for_nobody(engine: Engine, name: str, audio: Audio) -> Verification:
         return _for_nobody(engine, name, audio)
     short = found.speech_seconds < engine.config.min_probe_seconds
     reason = found.reason if short else f"nobody named {name!r} is enrolled"
-    return Verification(name=name, decision="inconclusive", reason=reason, speech_seconds=found.speech_seconds)
+    return Verification(
+        name=name, decision="inconclusive", reason=reason, speech_seconds=found.speech_seconds
+    )
 
 
 def _rejected(claim: Verification, reason: str) -> Verification:

@@ -36,7 +36,10 @@ class Deciders:
         self._lifeline = multiprocessing.Pipe(duplex=False)
         self._pool: Executor = (
             ProcessPoolExecutor(
-                self._processes, multiprocessing.get_context("spawn"), _begin, (self._engine, self._lifeline[0])
+                self._processes,
+                multiprocessing.get_context("spawn"),
+                _begin,
+                (self._engine, self._lifeline[0]),
             )
             if self._processes
             else ThreadPoolExecutor(kernels.threads(), "decider")

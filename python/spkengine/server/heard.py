@@ -53,7 +53,10 @@ class Heard:
             if str(path) != MEMORY and not path.exists():
                 path.touch(0o600)
             self._db = sqlite3.connect(path, check_same_thread=False)
-            if self._db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID and self._has_tables():
+            if (
+                self._db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID
+                and self._has_tables()
+            ):
                 raise StoreError(f"{path} is some other database: name another file for the recordings heard")
             self._db.executescript(_SCHEMA)
         except (OSError, sqlite3.Error) as error:
@@ -85,7 +88,9 @@ class Heard:
         with self._transaction():
             rows = self._db.execute(query, (_listed(heard.words), _MOST_HITS, _LIKELY)).fetchall()
         found = (Earlier(id, bool(genuine), heard.share_in([_words(blob)])) for id, genuine, blob in rows)
-        return max((one for one in found if one.share >= COPIED_SHARE), key=lambda one: one.share, default=None)
+        return max(
+            (one for one in found if one.share >= COPIED_SHARE), key=lambda one: one.share, default=None
+        )
 
     def passed_as(self, name: str, heard: Fingerprint) -> bool:
         """Among the latest that were enrolled or accepted under one name, by looking through them all."""
@@ -116,7 +121,9 @@ class Heard:
             self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log still has them.
 
     def _drop(self, condition: str, *values: int) -> None:
-        for id, keys in self._db.execute(f"SELECT id, keys FROM recordings WHERE {condition}", values).fetchall():
+        for id, keys in self._db.execute(
+            f"SELECT id, keys FROM recordings WHERE {condition}", values
+        ).fetchall():
             query = "DELETE FROM keys WHERE recording = ? AND key IN (SELECT value FROM json_each(?))"
             self._db.execute(query, (id, keys))
             self._db.execute("DELETE FROM recordings WHERE id = ?", (id,))

@@ -37,7 +37,9 @@ class NamedClip(Named):
 
 class Speakers(Asked):
     name: Name | Unset = Field(None, description="Give this person alone, and not a list")
-    matching: str = Field("", max_length=limits.MAX_NAME_LENGTH, description="Only those with this in their names")
+    matching: str = Field(
+        "", max_length=limits.MAX_NAME_LENGTH, description="Only those with this in their names"
+    )
     limit: Annotated[int, Field(ge=0)] | Unset = Field(None, description="Only so many, the first enrolled")
 
 

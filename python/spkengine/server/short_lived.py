@@ -20,7 +20,9 @@ class TokenState(Result):
     accepted: bool = Field(description="Whether a claim with it was accepted")
     claims_left: int
     expires_at: datetime
-    last_claim: Verification | None = Field(description="With the score and the cause that the browser is not told")
+    last_claim: Verification | None = Field(
+        description="With the score and the cause that the browser is not told"
+    )
 
 
 class NewToken(TokenState):

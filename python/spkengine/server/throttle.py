@@ -37,7 +37,9 @@ class _Failures:
 class _Counts:
     def __init__(self, attempts: int, subject: str) -> None:
         self._attempts, self._subject = attempts, subject
-        self.failures: OrderedDict[Hashable, _Failures] = OrderedDict()  # By their last failure, oldest first.
+        self.failures: OrderedDict[Hashable, _Failures] = (
+            OrderedDict()
+        )  # By their last failure, oldest first.
 
     def has(self, key: Hashable, seen: Hashable) -> bool:
         return key in self.failures and seen in self.failures[key].seen

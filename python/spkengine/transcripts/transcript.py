@@ -38,12 +38,15 @@ def label_transcript(
 
 
 class Transcript:
-    """`label_transcript` in two steps, so that a bad file is refused before the recording is heard."""
+    """`label_transcript` in two steps, so that a bad file is refused before the recording is heard.
 
-    def __init__(self, path: StrPath, *, encoding: str | None = None) -> None:
-        self._source = describe(path)
+    It takes a path, or a file's bytes.
+    """
+
+    def __init__(self, path: StrPath | bytes, *, encoding: str | None = None) -> None:
+        self._source = "<bytes>" if isinstance(path, bytes) else describe(path)
         try:
-            self._document = _parsed(_read(Path(path), encoding))
+            self._document = _parsed(_read(path, encoding))
         except TranscriptError as error:
             raise TranscriptError(f"cannot read the transcript {self._source}: {error}") from None
 
@@ -73,9 +76,9 @@ class Transcript:
         return speakers
 
 
-def _read(path: Path, encoding: str | None) -> str:
+def _read(path: StrPath | bytes, encoding: str | None) -> str:
     try:
-        data = path.read_bytes()
+        data = path if isinstance(path, bytes) else Path(path).read_bytes()
         # JSON's rule tells the forms of Unicode apart in any text that opens with a byte-order mark or in ASCII.
         return data.decode(encoding or json.detect_encoding(data)).removeprefix("\ufeff")
     except OSError as error:

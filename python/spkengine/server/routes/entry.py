@@ -67,7 +67,9 @@ class Received(Generic[A]):
     def recordings(self: "Received[R]", but: str | None = None) -> Recordings:
         """All the files, under whatever names the form has them."""
         if not (files := [data for name, data in self.files if name != but]):
-            raise Refusal(Code.BAD_PARAMETER, "the form has no recording: send it as a file, with a file name")
+            raise Refusal(
+                Code.BAD_PARAMETER, "the form has no recording: send it as a file, with a file name"
+            )
         return Recordings(files, self.asked.reading(), self.max_seconds)
 
 

@@ -1,6 +1,5 @@
 """Saying who speaks when in a recording."""
 
-import io
 import json
 
 from fastapi import APIRouter, Request, Response
@@ -72,4 +71,4 @@ def _transcript(sent: Received[queries.Label]) -> Transcript | None:
     if len(files) > 1:
         raise Refusal(Code.BAD_PARAMETER, f"send one transcript, not {len(files)}")
     # A browser's form has an empty file where none was chosen.
-    return Transcript(io.BytesIO(files[0]), encoding=sent.asked.transcript_encoding) if any(files) else None
+    return Transcript(files[0], encoding=sent.asked.transcript_encoding) if any(files) else None

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Request
 
 from spkengine import Audio, Engine
 from spkengine.arrays import SAMPLE_RATE
-from spkengine.engine.fingerprints import Fingerprint, fingerprint
 from spkengine.audio import blocks
+from spkengine.engine.fingerprints import Fingerprint, fingerprint
 from spkengine.frontend.segments import ENROLL_SECONDS
 from spkengine.results import Enrollment, Identification, Verification
 from spkengine.server import queries
@@ -54,7 +54,9 @@ async def verify(request: Request, caller: AnyCaller) -> Verification:
 async def identify(request: Request, caller: FullCaller) -> Identification:
     """Say who speaks, with the best candidates."""
     async with received(request, caller, queries.Identify) as sent:
-        return await service_of(request).deciders.run(caller, partial(_identify, sent.asked, sent.recordings()))
+        return await service_of(request).deciders.run(
+            caller, partial(_identify, sent.asked, sent.recordings())
+        )
 
 
 def _identify(asked: queries.Identify, sent: Recordings, engine: Engine) -> Identification:

@@ -1,4 +1,4 @@
-"""Voiceprints that the caller keeps. They are biometric data, and their scores are not slowed: all need the full token."""
+"""Voiceprints that the caller keeps. As biometric data, and a way round the throttle, they need the full token."""
 
 from asyncio import to_thread
 from dataclasses import asdict
@@ -24,14 +24,18 @@ _SIDES = "first", "second"
 
 class Embedding(Result):
     voiceprint: str = Field(description="What to keep: all of it, in Base64, bound to its model")
-    vector: list[float] | None = Field(description="Of length 1, for a search. The classic backends have none")
+    vector: list[float] | None = Field(
+        description="Of length 1, for a search. The classic backends have none"
+    )
     speech_seconds: float
     backend: str
 
     @classmethod
     def of(cls, one: Voiceprint) -> Self:
         vector = None if one.vector is None else one.vector.tolist()
-        return cls(voiceprint=one.to_text(), vector=vector, speech_seconds=one.speech_seconds, backend=one.backend)
+        return cls(
+            voiceprint=one.to_text(), vector=vector, speech_seconds=one.speech_seconds, backend=one.backend
+        )
 
 
 class Person(BaseModel):
@@ -86,11 +90,14 @@ def _compare(sent: Received[queries.CompareForm], engine: Engine) -> Verificatio
         raise Refusal(Code.BAD_PARAMETER, "the form needs one `first` and one `second`, and no other file")
     if sent.files:
         sent.recordings().checked()
-    return engine.compare(**dict(voices), **asked.choices(), **asdict(asked.reading()))
+    first, second = (dict(voices)[side] for side in _SIDES)
+    return engine.compare(first, second, **asked.choices(), **asdict(asked.reading()))
 
 
 @router.get("/voiceprints", responses=entry.refusing(Code.UNKNOWN_SPEAKER))
-async def voiceprint(request: Request, caller: FullCaller, asked: Annotated[queries.Named, Query()]) -> Embedding:
+async def voiceprint(
+    request: Request, caller: FullCaller, asked: Annotated[queries.Named, Query()]
+) -> Embedding:
     """Give the voiceprint of somebody who is enrolled."""
     return Embedding.of(await to_thread(service_of(request).engine.voiceprint, asked.name))
 
