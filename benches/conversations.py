@@ -1,6 +1,6 @@
 """Who spoke when, scored by pyannote.metrics beside a plain baseline.
 
-    python benches/conversations.py [strangers] [meetings] [enrolled] [archive] [--backend NAME]
+    python benches/conversations.py [strangers] [meetings] [long] [absent] [enrolled] [archive] [--backend NAME]
 
 Constants are chosen with `--speakers calibration`. Figures are percentages of the speech.
 """
@@ -14,6 +14,7 @@ from itertools import combinations
 import dialogues
 import numpy as np
 from dialogues import Dialogue
+from numpy.typing import NDArray
 from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
 from pyannote.metrics.identification import IdentificationErrorRate
@@ -26,7 +27,10 @@ from spkengine.plugin import Framing, unit
 
 COLLAR = 0.5  # pyannote's collar is the whole width around a boundary.
 
-Method = Callable[[Audio], Sequence[Turn]]
+PARTS = ["strangers", "meetings", "long", "absent", "enrolled", "archive"]
+METHODS = ["label", "counted", "listen", "baseline"]
+
+Method = Callable[[Dialogue], Sequence[Turn]]
 
 
 def open_engine(backend: str) -> Engine:
@@ -87,11 +91,11 @@ def wrong(metric) -> float:
     return 100 * (metric["missed detection"] + metric["confusion"]) / metric["total"]
 
 
-def diarization(title: str, method: Method, some: Sequence[Dialogue]) -> None:
+def diarization(title: str, method: Method, some: Iterable[Dialogue]) -> None:
     apart, full = DiarizationErrorRate(COLLAR, skip_overlap=True), DiarizationErrorRate(COLLAR)
     excess = []
     for dialogue in some:
-        answer = annotation(method(dialogue.sound))
+        answer = annotation(method(dialogue))
         for metric in apart, full:
             metric(dialogue.truth, answer, uem=whole(dialogue))
         excess.append(len(answer.labels()) - len(dialogue.truth.labels()))
@@ -129,6 +133,34 @@ def enrolled(
         )
 
 
+def absent(backend: str, speakers: str, count: int) -> None:
+    """Seven people are enrolled, and meetings are labelled in which none of them speaks."""
+    meetings, voices, rng = dialogues.meetings(), sessions(speakers), np.random.default_rng(0)
+
+    def named(engine: Engine, some: Iterable[Dialogue], **choices) -> NDArray[np.float64]:
+        turns = [turn for one in some for turn in engine.label(one.sound, **choices)]
+        return np.array([sum(t.seconds for t in turns if t.name), sum(t.seconds for t in turns)])
+
+    engine, talks = open_engine(backend), []
+    for one in meetings.values():
+        alone = one.truth.extrude(one.truth.get_overlap())
+        for name in set(alone.labels()) - set(meetings["trn08"].truth.labels()):
+            talks.append((alone.label_duration(name), name, one.sound, list(alone.label_timeline(name))))
+    longest = {name: rest for seconds, name, *rest in sorted(talks, key=lambda talk: talk[0]) if seconds >= 2}
+    for name, (sound, spans) in longest.items():
+        engine.enroll(name, sound, spans=[tuple(span) for span in spans], force=True)
+    part, total = named(engine, [meetings["trn08"]])
+    print(f"absent, {len(longest)} from other meetings: {100 * part / total:.1f} of trn08 is named")
+
+    engine, shares = open_engine(backend), []
+    for _ in range(count):
+        for name in (seven := rng.choice(list(voices), 7, replace=False).tolist()):
+            engine.enroll(name, Audio(voices[name][0][:ENROLLED], SAMPLE_RATE), force=True)
+        shares.append([named(engine, some, among=seven) for some in ([meetings["trn08"]], meetings.values())])
+    one, every = (100 * part / total for part, total in np.sum(shares, axis=0))
+    print(f"absent, 7 readers: {one:.1f} of trn08 is named, and {every:.1f} of all the meetings")
+
+
 def archive(engine: Engine, speakers: str, count: int) -> None:
     """A link is a pair of voices, in two recordings, that have one label."""
     pairs: Counter[tuple[bool, bool]] = Counter()
@@ -147,28 +179,37 @@ def archive(engine: Engine, speakers: str, count: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["strangers", "meetings", "enrolled", "archive"])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--backend", default="compact")
     parser.add_argument("--speakers", default="dev", choices=["dev", "calibration"])
     parser.add_argument("--count", type=int, default=80, help="conversations of each kind")
-    parser.add_argument("--methods", nargs="+", default=["label", "listen", "baseline"])
+    parser.add_argument("--methods", nargs="+", default=METHODS, choices=METHODS, help="counted: given the count")
     arguments = parser.parse_args()
-    engine = open_engine(arguments.backend)
-    known = {"label": engine.label, "listen": partial(live, engine), "baseline": baseline}
-    methods = {name: known[name] for name in arguments.methods}
-    for condition in ("clean", "room") * ("strangers" in arguments.parts):
-        some = list(dialogues.strangers(arguments.speakers, condition, arguments.count))
-        for name, method in methods.items():
-            diarization(f"{condition}, {name}", method, some)
-    if "meetings" in arguments.parts:
-        for name, method in methods.items():
-            diarization(f"meetings, {name}", method, list(dialogues.meetings().values()))
-    if "archive" in arguments.parts:
-        archive(engine, arguments.speakers, max(arguments.count // 16, 1))
-    if "enrolled" in arguments.parts:
-        methods.pop("baseline", None)
-        enrolled(engine, arguments.speakers, arguments.count // 4, methods)
+    engine, parts, count = open_engine(arguments.backend), arguments.parts, arguments.count
+    methods: dict[str, Method] = {
+        "label": lambda one: engine.label(one.sound),
+        "counted": lambda one: engine.label(one.sound, speakers=len(one.truth.labels())),
+        "listen": lambda one: live(engine, one.sound),
+        "baseline": lambda one: baseline(one.sound),
+    }
+    kinds = {kind: partial(dialogues.strangers, arguments.speakers, kind, count) for kind in ("clean", "room")}
+    kinds = kinds if "strangers" in parts else {}
+    if "meetings" in parts:
+        kinds["meetings"] = dialogues.meetings().values
+    for kind, made in kinds.items():
+        some = list(made())
+        for name in arguments.methods:
+            diarization(f"{kind}, {name}", methods[name], some)
+    if "long" in parts:
+        diarization("long, label", methods["label"], dialogues.long(arguments.speakers, max(count // 10, 1)))
+    if "absent" in parts:
+        absent(arguments.backend, arguments.speakers, max(count // 16, 1))
+    if "archive" in parts:
+        archive(engine, arguments.speakers, max(count // 16, 1))
+    if "enrolled" in parts:
+        ways = {"label": engine.label, "listen": partial(live, engine)}
+        enrolled(engine, arguments.speakers, count // 4, {way: ways[way] for way in ways if way in arguments.methods})
 
 
 if __name__ == "__main__":

@@ -55,6 +55,15 @@ def strangers(speakers: str, condition: str, count: int) -> Iterator[Dialogue]:
         yield joined(speech, rng, 5 if len(people) == 1 else int(rng.integers(2, 6)))
 
 
+def long(speakers: str, count: int, seconds: int = 1_200) -> Iterator[Dialogue]:
+    """Of 8 people down to 1, whose speech comes round again and again, cut differently each time."""
+    rng, voices = np.random.default_rng(0), sessions(speakers)
+    for index in range(count):
+        people = of_one_corpus(list(voices), 8 - index % 8, rng)
+        each = seconds * SAMPLE_RATE // len(people)
+        yield joined({name: np.resize(voices[name][0], each) for name in people}, rng, seconds // _SHORTEST)
+
+
 def archive(speakers: str, seed: int) -> list[Dialogue]:
     """Twenty recordings that share twelve voices, each of which goes through its days in turn."""
     rng, voices = np.random.default_rng(seed), sessions(speakers)

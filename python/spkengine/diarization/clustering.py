@@ -148,8 +148,8 @@ def _seconds(labels: Labels) -> NDArray[np.float64]:
 def _distinct_seconds(vectors: Vectors, labels: Labels) -> NDArray[np.float64]:
     """How much each cluster tells of its voice, up to plenty.
 
-    A sound that comes again, as a jingle, a loop or "mm-hm" does, tells nothing new. Were it counted each time, a few odd
-    syllables would pass for a well-known voice.
+    A sound that comes again, as a jingle, a loop or "mm-hm" does, tells nothing new. Were it counted each time, a few
+    odd syllables would pass for a well-known voice.
     """
 
     def count(own: NDArray[np.intp]) -> int:
