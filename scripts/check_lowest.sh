@@ -5,8 +5,8 @@ wheel=$(realpath "$1")
 cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-uv venv --quiet --python python "$scratch"
-export VIRTUAL_ENV=$scratch
+python -m venv --without-pip "$scratch"
+export UV_PYTHON=$scratch/bin/python
 
 # To uv, the dependencies of a wheel are not direct ones, but those in pyproject.toml are.
 lowest() { uv pip install --quiet --resolution lowest-direct --only-binary :all: "$wheel" -r pyproject.toml "$@"; }
