@@ -13,14 +13,16 @@ lowest() { uv pip install --quiet --resolution lowest-direct --only-binary :all:
 tests() { "$scratch/bin/pytest" --quiet -p no:cacheprovider "$@"; }
 
 lowest --extra server --extra cluster -r plugins/spkengine-neural/pyproject.toml
-uv pip install --quiet pytest pytest-xdist httpx plugins/spkengine-neural/ --constraint <(uv pip freeze --quiet)
+uv pip install --quiet --no-deps plugins/spkengine-neural/
+uv pip install --quiet pytest pytest-xdist httpx # uv keeps the versions that are there.
 tests --numprocesses 2 \
+    plugins/spkengine-neural/tests/test_download.py::test_the_command_line_downloads_campplus_and_then_starts_at_no_cost \
     tests/cluster/test_identify.py::test_the_command_resumes_on_a_cluster_what_began_here \
     tests/evaluation/test_evaluate.py::test_a_folder_is_measured_with_sessions_apart \
     tests/interfaces/test_{cli,help,voiceprint_commands}.py \
     tests/server/test_calls.py::test_answers_are_pythons_own \
     tests/server/test_live.py::test_turns_are_pythons_own_however_the_bytes_are_cut \
-    tests/tui/test_verify.py::test_the_demo_accepts_and_rejects_in_one_key_each
+    tests/tui/test_enroll.py::test_from_an_empty_store_to_an_accepted_claim
 
 # Apart, since this extra takes a newer NumPy and SciPy than the rest must.
 lowest --extra metrics
