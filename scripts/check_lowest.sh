@@ -10,7 +10,7 @@ export UV_PYTHON=$scratch/bin/python
 
 # To uv, the dependencies of a wheel are not direct ones, but those in pyproject.toml are.
 lowest() { uv pip install --quiet --resolution lowest-direct --only-binary :all: "$wheel" -r pyproject.toml "$@"; }
-tests() { "$scratch/bin/pytest" --quiet -p no:cacheprovider "$@"; }
+tests() { "$scratch/bin/pytest" --quiet --disable-warnings -p no:cacheprovider "$@"; }
 
 lowest --extra server --extra cluster -r plugins/spkengine-neural/pyproject.toml
 uv pip install --quiet --no-deps plugins/spkengine-neural/
