@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from media_files import heard, made, needs_ffmpeg, spoilt
+from media_files import PICTURE, heard, made, needs_ffmpeg, spoilt
 from spkengine import audio
 from spkengine.errors import AudioError
 from voices import RATE, encoded, passage, probe
@@ -32,6 +32,58 @@ def test_damage_keeps_its_length_unless_it_is_most(tmp_path, name, flags):
     assert (seconds, "damage" in said) == (pytest.approx(whole, abs=0.1), True)
     with pytest.raises(AudioError, match="it is damaged"):
         audio.read(spoilt(file, [(0.15, file.stat().st_size * 7 // 10)]))
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("name", ["a.webm", "a.opus", "a.ts", "a.mp3", "a.aac", "a.flac"])
+def test_a_damaged_end_is_not_a_cut(tmp_path, name):
+    file = made(tmp_path, name, "-i john.wav")
+    seconds, said = heard(spoilt(file, [(0.7, file.stat().st_size * 3 // 10 + 1)]))
+    assert (seconds, "is damaged" in said) == (pytest.approx(8, abs=0.7), True)
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [("a.ts", f"{PICTURE} -i john.wav -c:a aac"), ("a.mp4", "-i john.wav -c:a libopus -movflags faststart")],
+)
+def test_a_film_or_a_lenient_codec_can_be_mostly_damage(tmp_path, name, flags):
+    file = made(tmp_path, name, flags)
+    with pytest.raises(AudioError, match="it is damaged"):
+        audio.read(spoilt(file, [(0.12, file.stat().st_size * 3 // 4)]))
+
+
+@needs_ffmpeg
+def test_a_burst_from_damage_is_silenced(tmp_path):
+    data = bytearray(made(tmp_path, "a.mp3", "-i john.wav -b:a 32k -id3v2_version 0").read_bytes())
+    at = data.index(b"\xff\xf3\x48", len(data) // 2)
+    data[at + 7 : at + 9] = bytes([data[at + 7] | 0x03, data[at + 8] | 0xFC])  # The frame's gain.
+    assert np.abs(audio.read(data, warn=audio.unsaid)).max() < 4
+    assert "is damaged" in heard(data)[1]
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("a.w64", "-i john.wav"),
+        ("a.wav", "-i john.wav -rf64 always"),
+        ("a.mkv", f"{PICTURE} -i john.wav -c:v mpeg4"),
+    ],
+)
+def test_half_of_a_recorders_file_is_cut_short(tmp_path, name, flags):
+    data = made(tmp_path, name, flags).read_bytes()
+    with pytest.raises(AudioError, match=r"cut short: it declares 8\.\d s"):
+        audio.read(data[: len(data) // 2])
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(("name", "encoding"), [("a.aiff", ">i2"), ("a.caf", ">i2"), ("a.w64", "<i2")])
+def test_sound_that_a_header_does_not_count(tmp_path, name, encoding):
+    data = made(tmp_path, name, "-i john.wav -t 1").read_bytes()
+    samples, _ = soundfile.read(tmp_path / "john.wav", dtype="int16")
+    data += samples[RATE:].astype(encoding).tobytes()
+    assert np.array_equal(audio.read(data), audio.read(tmp_path / "john.wav"))
 
 
 @needs_ffmpeg

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 
 import numpy as np
@@ -106,7 +107,10 @@ def test_one_wrong_timestamp_moves_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("name", "flags"),
     [
-        *((name, "-i john.wav -output_ts_offset 60") for name in ("a.webm", "a.opus", "a.oga", "a.wma")),
+        *(
+            (name, "-i john.wav -output_ts_offset 60")
+            for name in ("a.webm", "a.opus", "a.ogg", "a.oga", "a.wma")
+        ),
         ("two-days-in.mkv", "-i john.wav -output_ts_offset 200000"),
         ("wraps-round.ts", "-i john.wav -output_ts_offset 95439"),
         ("picture-outlasts.wmv", f"{PICTURE} -i john.wav"),
@@ -117,13 +121,28 @@ def test_a_whole_file_is_not_called_cut_short(tmp_path, name, flags):
     assert heard(made(tmp_path, name, flags)) == (pytest.approx(8, abs=0.15), "")
 
 
+def test_later_fragments_of_mp4_are_whole(tmp_path):
+    flags = "-movflags empty_moov+default_base_moof -frag_duration 1000000"
+    head, *fragments = re.split(
+        rb"(?s)(?=....moof)", made(tmp_path, "a.mp4", f"-i john.wav {flags}").read_bytes()
+    )
+    assert heard(b"".join([head, *fragments[4:]])) == (pytest.approx(4, abs=0.15), "")
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.ogv"])
+def test_sound_that_starts_long_after_the_picture(tmp_path, name):
+    flags = "-f lavfi -i color=s=32x32:r=5:d=45 -itsoffset 30 -i john.wav -c:v libtheora -c:a libvorbis"
+    samples = audio.read(made(tmp_path, name, flags), warn=pytest.fail)
+    assert place(passage("john", 0, 1).samples[:, 0], samples) == pytest.approx(30, abs=0.1)
+
+
 def test_a_later_segment_can_still_be_cut_short(tmp_path):
     data = made(tmp_path, "a.webm", "-i john.wav -output_ts_offset 60").read_bytes()
     with pytest.raises(spkengine.SpkEngineError, match=r"cut short: it declares 8\.0 s"):
         audio.read(data[: len(data) // 2])
 
 
-@pytest.mark.parametrize("suffix", ["opus", "ogg", "oga", "ts", "wav", "flv"])
+@pytest.mark.parametrize("suffix", ["opus", "ogg", "oga", "ts", "wav", "flv", "m4a", "w64", "caf"])
 def test_joined_files_are_read_whole(tmp_path, suffix):
     first = made(
         tmp_path, f"1.{suffix}", "-i john.wav -ar 44100" if suffix == "flv" else "-i john.wav"

@@ -22,11 +22,10 @@ class Timeline:
     """No sound is ever dropped: after a step back, or a jump too long to be a pause, it simply goes on.
 
     `origin` is the time at which the file starts to play and `start` that of this track, where they are known.
-    A jump in the first `unstamped` seconds only shows where the track really began.
     """
 
-    def __init__(self, origin: float | None, start: float | None, *, unstamped: float, live: bool) -> None:
-        self._origin, self._start, self._unstamped, self._live = origin, start, unstamped, live
+    def __init__(self, origin: float | None, start: float | None, *, live: bool) -> None:
+        self._origin, self._start, self._live = origin, start, live
         self._silent = 0.0
         self.heard = 0.0
         """Seconds of sound."""
@@ -34,6 +33,10 @@ class Timeline:
         """Seconds of silence that were put in since the track's start."""
         self.skipped = 0.0
         """Seconds of jumps that were too long for that."""
+        self.broken = 0.0
+        """Seconds of the gaps that follow a bad packet."""
+        self.late = 0.0
+        """Seconds by which the track begins after `start`, which FFmpeg may only have guessed."""
 
     def follow(self, frames: Iterator[Stamped]) -> Iterator[av.AudioFrame | float]:
         """The frames, and before some the seconds of silence."""
@@ -44,6 +47,7 @@ class Timeline:
             seconds = frame.samples / (frame.sample_rate or 1)
             if due is None:
                 due = frame.time or 0.0
+                self.late = 0 if lost else max(due - (self._start or 0), 0)
                 if lead := self._lead(frame.time, lost):
                     yield lead
             elif lost or (time is not None and not -_RESTART < time - due <= _JITTER):
@@ -51,8 +55,9 @@ class Timeline:
                 stray = time is not None and self._comes_back(due + seconds, jitter, ahead, frames)
                 if not stray and not -_RESTART < jump <= jitter:
                     due += jump
-                    if jump > 0 and heard >= self._unstamped and self._allow(jump, heard):
+                    if jump > 0 and self._allow(jump, heard):
                         self.gaps += jump
+                        self.broken += jump if lost else 0
                         yield jump
             due += seconds
             self.heard = heard = heard + seconds

@@ -21,7 +21,7 @@ def preferred(tracks: Sequence[AudioStream], reading: Reading) -> list[int]:
         raise AudioError("it has no sound track")
     reading.check_track(len(tracks))
     wanted = range(len(tracks)) if reading.track is None else [reading.track]
-    if not (known := [track for track in wanted if tracks[track].codec_context is not None]):
+    if not (known := [track for track in wanted if tracks[track].cctx is not None]):
         raise AudioError("its sound is in a codec that FFmpeg does not know")
     return sorted(known, key=lambda track: _rank(tracks[track].disposition)) if len(known) > 1 else known
 
