@@ -101,9 +101,9 @@ class Damage:
             )
         if missing > _LEAST_END:
             yield f"ends {missing:,.1f} s before the length that it declares"
-        elif self.container.format.name == "avi" and self.part.declared_size:
-            if self._nominal > times.heard + _LEAST_END:
-                yield (
-                    f"has {times.heard:.1f} s of sound in a track of {self._nominal:.1f} s, "
-                    "and does not say where the rest was"
-                )
+        counted = self.container.format.name == "avi" and self.part.declared_size
+        if counted and self._nominal > times.heard + _LEAST_END:
+            yield (
+                f"has {times.heard:.1f} s of sound in a track of {self._nominal:.1f} s, "
+                "and does not say where the rest was"
+            )
