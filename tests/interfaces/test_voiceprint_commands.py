@@ -35,7 +35,7 @@ def test_compare_has_the_exit_codes_of_verify_and_makes_no_store(cli):
 
 def test_a_voiceprint_in_any_form_stands_on_either_side(cli, john):
     Path("bytes").write_bytes(john.to_bytes())
-    Path("text").write_text(john.to_text() + "\n")
+    Path("text").write_text(john.to_text() + "\r\n", "utf-8-sig")
     cli("embed", passage_file("john"), "--out", "line")
     shutil.copy(JOHN, "audio")
     wanted = spkengine.compare(john, JOHN).model_dump(mode="json")

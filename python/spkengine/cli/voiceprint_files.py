@@ -5,6 +5,7 @@ import io
 import json
 import os
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -57,7 +58,7 @@ def voice_in(file: Path) -> Voiceprint | Path:
     if file.suffix.lower() in SUFFIXES or not os.path.isfile(file):  # noqa: PTH113 - it never raises
         return file
     with _opened(file) as stream:
-        if not stream.read(len(MAGIC)).startswith((MAGIC, _MAGIC_AS_TEXT, b'{"')):
+        if not stream.read(8).removeprefix(BOM_UTF8).startswith((MAGIC, _MAGIC_AS_TEXT, b'{"', b"{\n")):
             return file
     first, *others = islice(read(file), 2)
     if others:
@@ -68,7 +69,7 @@ def voice_in(file: Path) -> Voiceprint | Path:
 def read(file: Path) -> Iterator[tuple[str | None, Voiceprint]]:
     """Each voiceprint, with the name that it has there. `-` is standard input."""
     with _opened(file) as stream:
-        first = stream.readline(_LONGEST)
+        first = stream.readline(_LONGEST).removeprefix(BOM_UTF8)
         if first.startswith(MAGIC):
             with _blaming(str(file)):
                 saved = Voiceprint.from_bytes(first + stream.read(_LONGEST))
@@ -88,7 +89,9 @@ def _parsed(line: bytes) -> tuple[str | None, Voiceprint]:
         fields = json.loads(line)
         name, text = fields.get("name"), None if fields.get("error") else fields["voiceprint"]
     except (ValueError, KeyError, AttributeError, RecursionError):
-        raise VoiceprintError("this is not a voiceprint as `spkengine embed` writes it") from None
+        raise VoiceprintError(
+            "this is not a voiceprint on one line, as `spkengine embed` writes it"
+        ) from None
     if text is None:
         raise VoiceprintError(f"no voiceprint was made ({fields.get('error')})")
     return name, Voiceprint.from_text(text)
