@@ -12,10 +12,11 @@ from spkengine.model.speaker_model import SpeakerModel
 from spkengine.plugin.registry import Registry
 from spkengine.scoring.correction import Correction
 from spkengine.scoring.gallery import Block, Gallery
+from spkengine.scoring.impostors import fitted
 from spkengine.store import State, Store, blocks, trials
 
 _REMEMBERED_PEOPLE = 1_024  # Over all the galleries of chosen people.
-_REMEMBERED_BLOCKS = 64  # While nobody has asked for everyone.
+_REMEMBERED_BLOCKS = 64  # Beside those of the largest gallery so far.
 
 
 class Cache:
@@ -31,7 +32,7 @@ class Cache:
         self._model: SpeakerModel | None = None
         self._blocks: dict[tuple[int, int], Block] = {}
         self._galleries: dict[frozenset[str] | None, Gallery] = {}
-        self._room = _REMEMBERED_BLOCKS
+        self._room, self._has_everyone = _REMEMBERED_BLOCKS, False
         self._standing: tuple[Correction, int] | None = None
 
     def model(self) -> SpeakerModel:
@@ -73,10 +74,13 @@ class Cache:
                 self._galleries[key] = self._everyone() if chosen is None else self._some(chosen.values())
             return model, self._galleries[key]
 
-    def sample(self) -> tuple[SpeakerModel, Gallery]:
-        """`current`, but of a large store only some of the people."""
+    def at_hand(self) -> tuple[SpeakerModel, Gallery]:
+        """`current`, but only some of a large store's people, unless all have been read and are quickly searched."""
         with self._store.transaction() as db:
-            return self.model(), Gallery(map(self._block, blocks.sample(db, MOST_COMPARED)), *self.standing())
+            model = self.model()
+            if self._has_everyone and (everyone := self.current()[1]).index(model):
+                return model, everyone
+            return model, self._gallery(blocks.sample(db, MOST_COMPARED))
 
     def standing(self) -> tuple[Correction, int]:
         """The store's correction, and the number of its people."""
@@ -84,14 +88,17 @@ class Cache:
             model = self.model()
             if not self._standing:
                 # A store of format 1 that cannot be written has no trials, and must not be less strict for that.
-                correction = trials.correction(db) or trials.fitted(all_trials(self._store, model))
+                correction = trials.correction(db) or fitted(all_trials(self._store, model))
                 self._standing = correction, blocks.count(db)
             return self._standing
 
     def _everyone(self) -> Gallery:
         with self._store.transaction() as db:
-            listed = blocks.revisions(db)
-        self._room = len(listed) + _REMEMBERED_BLOCKS
+            self._has_everyone = True
+            return self._gallery(blocks.revisions(db))
+
+    def _gallery(self, listed: list[tuple[int, int]]) -> Gallery:
+        self._room = max(self._room, len(listed) + _REMEMBERED_BLOCKS)
         return Gallery(map(self._block, listed), *self.standing())
 
     def _some(self, chosen: Iterable[str]) -> Gallery:

@@ -223,14 +223,15 @@ class Enroller:
         with self.store.transaction():
             if not draft.voiceprint or self.store.state().model_revision != draft.state.model_revision:
                 return None, None
-            model, gallery = self.cache.sample()
+            model, gallery = self.cache.at_hand()
         if not (gallery and model.calibration and (probe := stand_in(model, draft.voiceprint, draft.sample))):
             return None, None
-        own, scores = draft.stored and draft.stored.id, gallery.uncorrected(probe)[0]
-        best, threshold = int(scores.argmax()), threshold_for(_LOOK_ALIKE_RATE, len(gallery))
-        alike = gallery.correction.apply(scores[best:][:1])[0] >= threshold and gallery.ids[best] != own
-        new = not draft.stored or draft.afresh
-        return gallery.name(best) if alike and new else None, impostor_trials(gallery.ids, scores, own)
+        tried = impostor_trials(gallery, probe, draft.stored.id if draft.stored else None)
+        if not len(tried) or (draft.stored and not draft.afresh):
+            return None, tried
+        best = tried[[tried["score"].argmax()]]
+        alike = gallery.correction.apply(best["score"])[0] >= threshold_for(_LOOK_ALIKE_RATE, len(gallery))
+        return gallery.name_of(best["id"][0]) if alike else None, tried
 
 
 def _refused(name: str, error: Exception | str) -> Enrollment:

@@ -1,17 +1,21 @@
 """Making a store's impostor trials afresh, for a new model or for a store that has none."""
 
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from spkengine.arrays import Arrays
 from spkengine.frontend.segments import LEAST_SECONDS, Segment, opening
 from spkengine.jobs import parallel
 from spkengine.model.speaker_model import SpeakerModel
 from spkengine.scoring.gallery import Gallery, Probe
-from spkengine.scoring.impostors import MOST_PROBES, SAMPLE_SECONDS, Trials, impostor_trials
+from spkengine.scoring.impostors import MOST_PROBES, SAMPLE_SECONDS, Trials, impostor_trials, merged
 from spkengine.store import Store, blocks, trials
 
 MOST_COMPARED = 16_384
-"""The most people whom one enrolment is compared with."""
+"""About the most people who are read for one enrolment to be compared with."""
+
+_BLOCKS_AT_ONCE = 32
 
 
 def stand_in(model: SpeakerModel, voiceprint: Arrays, speech: Sequence[Segment]) -> Probe | None:
@@ -35,19 +39,24 @@ def all_trials(store: Store, model: SpeakerModel, newcomers: range | None = None
             return {}
         (people,) = chosen.blocks
         needs_speech = not model.as_probe(people.voiceprints[0])
-        speech = [
-            list(store.speech(store.get(name), seconds=20).values()) if needs_speech else []
-            for name in people.names
-        ]
+        probes = {}
+        for id, name, voiceprint in zip(people.ids.tolist(), people.names, people.voiceprints, strict=True):
+            speech = list(store.speech(store.get(name), seconds=20).values()) if needs_speech else []
+            if probe := stand_in(model, voiceprint, speech):
+                probes[id] = probe
+        # Scoring speech against thousands of models of frames would take minutes.
+        galleries = [chosen] if needs_speech else _everyone(db)
+        made = [list(parallel(partial(_tried, others), probes.items())) for others in galleries]
+    return dict(zip(probes, map(merged, zip(*made, strict=True)), strict=True))
 
-    # Scoring speech against thousands of models of frames would take minutes.
-    others = chosen if needs_speech else gallery
 
-    def tried(row: int) -> Trials | None:
-        probe = stand_in(model, people.voiceprints[row], speech[row])
-        return (
-            impostor_trials(others.ids, others.uncorrected(probe)[0], int(people.ids[row])) if probe else None
-        )
+def _tried(others: Gallery, person: tuple[int, Probe]) -> Trials:
+    return impostor_trials(others, person[1], person[0])
 
-    made = zip(people.ids.tolist(), parallel(tried, range(len(people))), strict=True)
-    return {id: own for id, own in made if own is not None}
+
+def _everyone(db: sqlite3.Connection) -> Iterator[Gallery]:
+    """In parts of about one size, so that memory stays bounded."""
+    listed = blocks.revisions(db)
+    parts = -(-len(listed) // _BLOCKS_AT_ONCE)
+    for part in range(parts):
+        yield Gallery(blocks.read(db, first) for first, _ in listed[part::parts])

@@ -4,13 +4,14 @@ A score is the same, bit for bit, whatever else is in the gallery or the batch.
 """
 
 from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from spkengine import _native
 from spkengine.errors import ArgumentError
-from spkengine.kernels.arguments import Floats, contiguous, instance, matrix, real, real_array, vector
+from spkengine.kernels.arguments import Floats, contiguous, instance, matrix, real, real_array, vector, whole
 from spkengine.kernels.mixtures import Gmm
 from spkengine.kernels.runtime import instruction_set
 
@@ -64,14 +65,29 @@ class VectorGallery:
         given = real_array("vectors", vectors, 2)
         if given.dtype != np.int8:
             raise ArgumentError(f"vectors must be int8, as quantize gives them, not {given.dtype}")
-        self._vectors = contiguous("vectors", given, 2, np.int8)
-        self._scales = vector("scales", scales)
+        self._parts = [(contiguous("vectors", given, 2, np.int8), vector("scales", scales))]
         # Scoring no probes checks the gallery now, and not on first use.
         self.score(np.empty((0, given.shape[1]), np.float32))
 
+    @classmethod
+    def join(cls, galleries: Iterable["VectorGallery"]) -> Self:
+        """All their vectors in order, with none copied."""
+        _check_iterable("galleries", galleries)
+        joined = cls.__new__(cls)
+        joined._parts = [part for one in galleries for part in instance("each of galleries", one, cls)._parts]
+        return joined
+
     def score(self, probes: ArrayLike) -> Floats:
         """The dot product of each of `probes` (P, D) with each vector: (P, N). Probes count to 16 bits."""
-        return _native.score_vectors(instruction_set(), self._vectors, self._scales, matrix("probes", probes))
+        return _native.score_vectors(instruction_set(), self._parts, matrix("probes", probes))
+
+    def search(self, probes: ArrayLike, count: int, *, offsets: ArrayLike) -> tuple[NDArray[np.int64], Floats]:
+        """For each probe, the `count` vectors whose `score` plus their `offsets` (N,) is highest, in that order.
+
+        Returns their places and their scores without the offsets, both (P, count). Of equals the earlier wins.
+        """
+        arguments = vector("offsets", offsets), matrix("probes", probes), whole("count", count)
+        return _native.search_vectors(instruction_set(), self._parts, *arguments)
 
 
 def best_path(scores: ArrayLike, *, switch_cost: float) -> NDArray[np.int64]:

@@ -5,21 +5,23 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from spkengine import kernels
 from spkengine.arrays import Arrays, Samples, Scores
 from spkengine.errors import ModelError
 from spkengine.frontend.features import Extractor, Features
 from spkengine.frontend.segments import Segment
 from spkengine.jobs import Mapper
 from spkengine.model.file import MAIN, Model, Subsystem
-from spkengine.plugin import Backend, Plugin, checked
+from spkengine.plugin import Backend, Plugin, VectorBackend, checked
 from spkengine.plugin.registry import Registry
 from spkengine.scoring.calibration import Calibration
 from spkengine.scoring.cohort import SECONDS, Side, against_cohort, normalize, side_information
 from spkengine.scoring.gallery import Probe
+from spkengine.scoring.index import Index, Pack
 from spkengine.stack import Stack
 
 SIDE = "@side"
@@ -85,6 +87,10 @@ class SpeakerModel(ABC):
     def pack(self, voiceprints: Stack) -> Any:
         """Lay voiceprints out for this model's probes."""
 
+    def index(self, packs: Sequence[Any]) -> Index | None:
+        """What finds the best of the people in `packs` without calibrating them all, if the model allows that."""
+        return None
+
     @abstractmethod
     def probe(self, segments: Sequence[Segment]) -> Probe:
         """One clip. It can be scored if it has `LEAST_SECONDS` of speech."""
@@ -101,13 +107,6 @@ def _unpickled(
     if differences := model.recipe.installed(registry).differences(model.recipe):
         raise ModelError(f"a worker's plugins are not those of the model, in which {'; '.join(differences)}")
     return kind(model, registry, noise)
-
-
-class Pack(NamedTuple):
-    """What the backend's `pack` gave for some people, and their side information."""
-
-    packed: Any
-    side: Side
 
 
 class Scorer(SpeakerModel):
@@ -166,13 +165,20 @@ class Scorer(SpeakerModel):
 
     def renormalize(self, voiceprints: Stack) -> Stack:
         arrays, side = split(voiceprints)
-        scores = self.cohort_scores(
-            checked.call(self.backend, self.backend.prepare_voiceprints, arrays), len(side)
-        )
-        return Stack(
-            {**arrays.columns, SIDE: against_cohort(side, scores, self.learnt.usual, enrolled=True)},
-            len(side),
-        )
+        prepared = checked.call(self.backend, self.backend.prepare_voiceprints, arrays)
+        return Stack({**arrays.columns, SIDE: self.measured(side, prepared, enrolled=True)}, len(side))
+
+    def measured(self, side: Side, prepared: Any, *, enrolled: bool) -> Side:
+        """`side`, with what the cohort says of what was `prepared`."""
+        usual, (packed, size) = self.learnt.usual, self._cohort
+        if usual and self._by_cosine(packed):
+            likeness = checked.call(self.backend, usual.likeness_of, prepared, packed, size)
+            return usual.measured(side, likeness, enrolled=enrolled)
+        return against_cohort(side, self.cohort_scores(prepared, len(side)), usual, enrolled=enrolled)
+
+    def _by_cosine(self, packed: Any) -> bool:
+        """Whether the core's search of `packed` gives the backend's own scores."""
+        return isinstance(packed, kernels.VectorGallery) and type(self.backend).score is VectorBackend.score
 
     def cohort_scores(self, prepared: Any, rows: int) -> Scores | None:
         """The backend's own scores (rows, cohort), if there is a cohort and anything was prepared."""
@@ -186,6 +192,11 @@ class Scorer(SpeakerModel):
     def pack(self, voiceprints: Stack) -> Pack:
         arrays, side = split(voiceprints)
         return Pack(checked.call(self.backend, self.backend.pack, arrays), side)
+
+    def index(self, packs: Sequence[Pack]) -> Index | None:
+        # S-norm gives each person a spread too, which the core's ranking does not take.
+        ranked = (self.learnt.usual or not self.learnt.cohort) and self._by_cosine(packs[0].packed)
+        return Index(packs, self.learnt.usual, self.calibration) if ranked else None
 
     def probe(self, segments: Sequence[Segment]) -> "Probes":
         return self.probes([self.extractor.features(segments)])
@@ -228,15 +239,14 @@ class Probes:
 
     @cached_property
     def side(self) -> Side:
-        scores = self.model.cohort_scores(self.prepared, len(self.recording))
-        return against_cohort(self.recording, scores, self.model.learnt.usual, enrolled=False)
+        return self.model.measured(self.recording, self.prepared, enrolled=False)
 
     def normalized(self, packs: Sequence[Pack]) -> tuple[Scores, Side]:
         """Scores relative to the cohort, and the side information of the people in `packs`."""
         backend = self.model.backend
         raw = [
-            checked.score(backend, self.prepared, packed, (len(self.recording), len(side)))
-            for packed, side in packs
+            checked.score(backend, self.prepared, pack.packed, (len(self.recording), len(pack.side)))
+            for pack in packs
         ]
         speakers = np.concatenate([pack.side for pack in packs])
         return normalize(np.concatenate(raw, axis=1), self.side, speakers, self.model.learnt.usual), speakers

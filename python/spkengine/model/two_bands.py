@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from spkengine.arrays import Arrays, Scores
 from spkengine.frontend.features import Extractor
 from spkengine.frontend.segments import Segment, is_narrowband, speech_seconds
-from spkengine.model.speaker_model import SIDE, Pack, Probes, Scorer, SpeakerModel
+from spkengine.model.speaker_model import SIDE, Probes, Scorer, SpeakerModel
+from spkengine.scoring.index import Pack
 from spkengine.stack import Stack
 
 BANDS = WIDE, NARROW = "wide", "narrow"

@@ -6,6 +6,7 @@ fitted, since only it decides.
 
 import math
 from functools import lru_cache, reduce
+from itertools import product
 from operator import add, mul
 from statistics import NormalDist
 
@@ -15,7 +16,7 @@ from pydantic import Field
 
 from spkengine.arrays import Scores
 from spkengine.config import Options
-from spkengine.scoring.cohort import NARROWBAND, SECONDS, SNR_DB, Side
+from spkengine.scoring.cohort import NARROWBAND, SECONDS, SNR_DB, Side, side_information
 from spkengine.scoring.correction import Correction
 
 TAIL_RATE = 0.1
@@ -31,11 +32,7 @@ Coefficients = tuple[float, float, float, float, float, float, float]
 @lru_cache
 def threshold_for(false_accept_rate: float, candidates: int = 1) -> float:
     """The score that a stranger passes with that chance, in one try against each of `candidates` people."""
-    return -NormalDist().inv_cdf(rate_per_candidate(false_accept_rate, candidates))
-
-
-def rate_per_candidate(false_accept_rate: float, candidates: int) -> float:
-    return max(-math.expm1(math.log1p(-false_accept_rate) / candidates), 1e-300)
+    return -NormalDist().inv_cdf(max(-math.expm1(math.log1p(-false_accept_rate) / candidates), 1e-300))
 
 
 def _condition(side: Side) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
@@ -70,16 +67,30 @@ class Calibration(Options):
     margin: float
     """Taken off every score, for what so few calibration speakers leave unknown."""
     lowest_rate: float
-    """The lowest false-accept rate per candidate that the calibration speech supports."""
+    """The lowest false-accept rate that the calibration speech supports."""
     correction: Correction = Correction()
     """What `calibrate` found on the user's own speakers."""
 
     def apply(self, scores: Scores, probes: Side, speakers: Side) -> Scores:
         """Map `scores` (probes, speakers). The map rises strictly for each pair."""
-        # Both lines at once, since on one probe it is the number of steps that takes the time.
-        lines = np.array([self.start, self.log_spread], np.float32).T[:, :, None, None]
-        start, log_spread = reduce(add, map(mul, lines, terms(probes[:, None], speakers)))
+        start, log_spread = self._lines(probes, speakers)
         return self.correction.apply(self.straighten((scores - start) * np.exp(-log_spread)))
+
+    def ceiling(self, score: float, probe: Side, least: Side, most: Side) -> float:
+        """No less than `apply` makes of `score`, for one `probe` and anybody whose side is from `least` to `most`."""
+        # Each term is monotonic in one column, but for a turn where both sides are as noisy.
+        turn = min(max(probe[0, SNR_DB], least[SNR_DB]), most[SNR_DB])
+        seconds, snr_db, narrowband = ((least[column], most[column]) for column in (SECONDS, SNR_DB, NARROWBAND))
+        corners = side_information(*np.array(list(product(seconds, (*snr_db, turn), narrowband))).T)
+        start, log_spread = self._lines(probe, corners)
+        excess = (score - float(start.min())) * np.exp(-log_spread, dtype=np.float64).ravel()
+        return float(self.correction.apply(self.straighten(excess)).max())
+
+    def _lines(self, probes: Side, speakers: Side) -> NDArray[np.float32]:
+        """The tail's start and the log of its spread: (2, probes, speakers)."""
+        # Both at once, since on one probe it is the number of steps that takes the time.
+        lines = np.array([self.start, self.log_spread], np.float32).T[:, :, None, None]
+        return np.asarray(reduce(add, map(mul, lines, terms(probes[:, None], speakers))))
 
     def straighten(self, excess: Scores) -> Scores:
         """From spreads above the tail's start to the scale."""

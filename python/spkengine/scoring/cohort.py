@@ -35,9 +35,25 @@ class UsualLikeness(Options):
 
     def likeness(self, cohort_scores: Scores) -> Scores:
         """(rows,), from (rows, cohort)."""
-        raised = cohort_scores + self.bonus * (np.arange(cohort_scores.shape[1]) < self.high_voices)
-        mean: Scores = kernels.top_moments(raised, min(_NEAREST_TO_USUAL, raised.shape[1]))[0]
+        size = cohort_scores.shape[1]
+        mean: Scores = kernels.top_moments(cohort_scores + self._bonuses(size), min(_NEAREST_TO_USUAL, size))[0]
         return mean
+
+    def likeness_of(self, vectors: ArrayLike, cohort: kernels.VectorGallery, size: int) -> Scores:
+        """The same from `vectors` (rows, dimensions), with no score leaving the core but the nearest."""
+        bonuses = self._bonuses(size)
+        places, scores = cohort.search(vectors, min(_NEAREST_TO_USUAL, size), offsets=bonuses)
+        mean: Scores = (scores + bonuses[places]).mean(axis=1)
+        return mean
+
+    def _bonuses(self, size: int) -> Scores:
+        return self.bonus * (np.arange(size) < self.high_voices)
+
+    def measured(self, side: Side, likeness: Scores, *, enrolled: bool) -> Side:
+        """`side`, with what its `likeness` (rows,) says."""
+        # One short clip is often unlike everything, and that alone makes no stranger score high.
+        unlike = _UNLIKE_WEIGHT * np.maximum(self.least_enrolled - likeness, 0) if enrolled else 0
+        return _measured(side, CROWDED_WEIGHT * np.maximum(likeness - self.clips, 0) + unlike, 1)
 
 
 def side_information(seconds: ArrayLike, snr_db: ArrayLike, narrowband: ArrayLike = 0) -> Side:
@@ -49,16 +65,15 @@ def side_information(seconds: ArrayLike, snr_db: ArrayLike, narrowband: ArrayLik
 
 def against_cohort(side: Side, scores: Scores | None, usual: UsualLikeness | None, *, enrolled: bool) -> Side:
     """`side`, with what its `scores` (rows, cohort) say."""
-    mean: ArrayLike = 0
-    spread: ArrayLike = 0
-    if scores is not None and usual:
-        near, spread = usual.likeness(scores), 1
-        # One short clip is often unlike everything, and that alone makes no stranger score high.
-        unlike = _UNLIKE_WEIGHT * np.maximum(usual.least_enrolled - near, 0) if enrolled else 0
-        mean = CROWDED_WEIGHT * np.maximum(near - usual.clips, 0) + unlike
-    elif scores is not None:
-        mean, deviation = kernels.top_moments(scores, min(_NEAREST, max(scores.shape[1] // 2, 2)))
-        spread = np.maximum(deviation, 1e-9)
+    if scores is None:
+        return _measured(side, 0, 0)
+    if usual:
+        return usual.measured(side, usual.likeness(scores), enrolled=enrolled)
+    mean, deviation = kernels.top_moments(scores, min(_NEAREST, max(scores.shape[1] // 2, 2)))
+    return _measured(side, mean, np.maximum(deviation, 1e-9))
+
+
+def _measured(side: Side, mean: ArrayLike, spread: ArrayLike) -> Side:
     side = side.copy()
     side[:, COHORT_MEAN], side[:, COHORT_SPREAD] = mean, spread
     return side

@@ -2,6 +2,7 @@
 
 On the calibrated scale the upper part of strangers' scores is standard normal. Here it is a normal with some other
 centre and width, which are believed to be ordinary until the trials show otherwise, beyond chance.
+A search among many people is decided far out in that tail, so the people's own searches are heard on that part.
 """
 
 import math
@@ -24,18 +25,28 @@ _SAME_VOICE_DENSITY, _SAME_VOICE_FROM = 1 / 8, 3
 _CAUTION = 0.6  # Too small a shift lets in more strangers than too large a one keeps out.
 _STEP = 0.15
 
+_LEAST_AMONG, _LEAST_SEARCHES = 100, 48
+_SURELY_SAME = 8  # No stranger scores so.
+# From the runner-up's ninth decile to the winner's last percentile, in steps from the runner-up's median to that
+# decile. It is 2.9 for normal scores that are all independent, and 1.5 to 2.9 in eight sets of real voices.
+_REACH = 2.5
+
 
 class Correction(Options):
-    """Scores near the threshold for 1 % fall by `shift`, and their distances from it shrink by `scale`."""
+    """Scores near the threshold for 1 % fall by `shift`, and their distances from it shrink by `scale`.
+
+    Distances above it then shrink by `stretch` too.
+    """
 
     shift: float = 0
     scale: float = 1
+    stretch: float = 1
 
     def apply(self, scores: Scores) -> Scores:
         """It never raises a score."""
-        if not self.shift and self.scale == 1:
-            return scores
-        return np.minimum(scores, _PIVOT + (scores - _PIVOT - self.shift) / self.scale)
+        if self.shift or self.scale != 1:
+            scores = np.minimum(scores, _PIVOT + (scores - _PIVOT - self.shift) / self.scale)
+        return scores if self.stretch == 1 else np.minimum(scores, _PIVOT + (scores - _PIVOT) / self.stretch)
 
     @property
     def uncorrected_rate(self) -> float:
@@ -68,6 +79,25 @@ def fit_correction(scores: Scores, people: int) -> Correction:
     shift = _quantile(_CENTRES + _PIVOT * (_WIDTHS - 1), _CAUTION, weights)
     scale = _quantile(_WIDTHS + 0 * _CENTRES, 0.5, weights)
     return Correction(shift=round(shift, 3), scale=round(max(scale, 1), 3)) if shift > 0 else Correction()
+
+
+def stretched(correction: Correction, runners_up: Scores, among: Scores) -> Correction:
+    """`correction`, made stricter in the far tail if searches of a whole store call for that.
+
+    `runners_up` (searches,) are their second-best scores, `among` so many people. The best might be the same person
+    under another name.
+    """
+    runners_up = correction.apply(runners_up)
+    telling = (among >= _LEAST_AMONG) & (runners_up < _SURELY_SAME)
+    if telling.sum() < _LEAST_SEARCHES:
+        return correction
+    level, people = NormalDist().inv_cdf, float(np.median(among[telling]))
+    # As if all had been among the same number.
+    moves = [level(1 / own) - level(1 / people) for own in among[telling].tolist()]
+    median, decile = np.quantile(runners_up[telling] + moves, [0.5, 0.9])
+    reached, allowed = decile + _REACH * (decile - median), -level(0.01 / people)
+    stretch = max(float(reached - _PIVOT) / (allowed - _PIVOT), 1)
+    return correction.model_copy(update={"stretch": round(stretch, 3)})
 
 
 def _quantile(values: NDArray[np.float64], share: float, weights: NDArray[np.float64]) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,10 @@ from numpy.typing import NDArray
 from spkengine.arrays import Arrays, Scores
 from spkengine.scoring.calibration import Calibration
 from spkengine.scoring.correction import Correction
+from spkengine.scoring.index import Index, VectorProbe
 from spkengine.stack import Stack
+
+_INDEXED_FROM = 2_048  # Fewer people are as soon all calibrated.
 
 
 class Packer(Protocol):
@@ -23,6 +26,8 @@ class Packer(Protocol):
     def calibration(self) -> Calibration | None: ...
 
     def pack(self, voiceprints: Stack) -> Any: ...
+
+    def index(self, packs: Sequence[Any]) -> Index | None: ...
 
 
 class Probe(Protocol):
@@ -93,6 +98,10 @@ class Gallery:
         self.correction, self.peers = correction or Correction(), peers
         self.blocks = [block for block in blocks if len(block)]
         self._starts = list(accumulate(map(len, self.blocks), initial=0))
+        self._indexes: dict[Packer, Index | None] = {}
+
+    def __reduce__(self) -> tuple[type["Gallery"], tuple[Any, ...]]:
+        return Gallery, (self.blocks, self.correction, self.peers)
 
     @classmethod
     def of(cls, people: Mapping[str, tuple[float, Arrays]], correction: Correction | None = None) -> Self:
@@ -127,24 +136,40 @@ class Gallery:
         return self.correction.apply(self.uncorrected(probe))
 
     def uncorrected(self, probe: Probe) -> Scores:
-        return probe.score([block.pack(probe.model) for block in self.blocks])
+        return probe.score(self._packs(probe.model))
 
     def search(self, probe: Probe, k: int) -> list[Match]:
         """The `k` best matches for one clip, best first."""
-        scores = self.scores(probe)[0]
-        best = np.argpartition(-scores, k)[:k] if k < len(scores) else np.arange(len(scores))
-        best = best[np.lexsort((best, -scores[best]))]
+        places, scores = self.best(probe, k)
         return [
-            Match(block.names[row], float(scores[place]), float(block.speech_seconds[row]))
-            for place in best.tolist()
-            for block, row in [self._find(place)]
+            Match(block.names[row], score, float(block.speech_seconds[row]))
+            for place, score in zip(places.tolist(), self.correction.apply(scores).tolist(), strict=True)
+            for block, row in [self.locate(place)]
         ]
 
-    def name(self, place: int) -> str:
-        """`names[place]`, without listing them all."""
-        block, row = self._find(place)
-        return block.names[row]
+    def best(self, probe: Probe, k: int) -> tuple[NDArray[np.int64], Scores]:
+        """The places of the `k` best matches, and their uncorrected scores. Of equals, the earlier comes first."""
+        index = self.index(probe.model)
+        found = index.shortlist(cast(VectorProbe, probe), k) if index else None
+        places, scores = found or (np.arange(len(self)), self.uncorrected(probe)[0])
+        rows = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(scores) else np.arange(len(scores))
+        rows = rows[np.lexsort((places[rows], -scores[rows]))[:k]]
+        return places[rows], scores[rows]
 
-    def _find(self, place: int) -> tuple[Block, int]:
+    def index(self, model: Packer) -> Index | None:
+        """None if a search calibrates everyone."""
+        if model not in self._indexes:
+            self._indexes[model] = model.index(self._packs(model)) if len(self) >= _INDEXED_FROM else None
+        return self._indexes[model]
+
+    def _packs(self, model: Packer) -> list[Any]:
+        return [block.pack(model) for block in self.blocks]
+
+    def name_of(self, id: int) -> str:
+        block = self.blocks[bisect_right(self.blocks, id, key=lambda block: block.ids[0]) - 1]
+        return block.names[int(block.ids.searchsorted(id))]
+
+    def locate(self, place: int) -> tuple[Block, int]:
+        """The block and the row of `names[place]`."""
         index = bisect_right(self._starts, place) - 1
         return self.blocks[index], place - self._starts[index]

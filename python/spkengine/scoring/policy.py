@@ -9,8 +9,9 @@ from spkengine.config import Config
 from spkengine.errors import ArgumentError, CalibrationError
 from spkengine.frontend.segments import LEAST_SECONDS
 from spkengine.results import Candidate, Identification, Verification, strictness
-from spkengine.scoring.calibration import Calibration, rate_per_candidate, threshold_for
+from spkengine.scoring.calibration import Calibration, threshold_for
 from spkengine.scoring.gallery import Gallery, Probe
+from spkengine.scoring.impostors import MOST_PROBES
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,13 @@ class Policy:
                 "run `spkengine calibrate`, or give a threshold"
             )
         # The store's own people are checked against the calibration, so their pairs count as its speakers' do.
-        people, pairs = len(gallery), max(gallery.peers * (gallery.peers - 1) // 2, 1)
-        lowest = min(calibration.lowest_rate, pairs**-2.0)
-        if rate_per_candidate(self.false_accept_rate, people) < lowest * (1 - 1e-9):
-            among = f" among {people:,} people" if people > 1 else ""
+        pairs = max(min(gallery.peers, MOST_PROBES) * (gallery.peers - 1) // 2, 1)
+        if self.false_accept_rate < (lowest := min(calibration.lowest_rate, pairs**-2.0)) * (1 - 1e-9):
             raise CalibrationError(
-                f"the calibration supports false-accept rates{among} down to {1 - (1 - lowest) ** people:.2g}, not "
+                f"the calibration supports false-accept rates down to {lowest:.2g}, not "
                 f"{self.false_accept_rate:.2g}: run `spkengine calibrate` on more speakers, or give a threshold"
             )
-        return threshold_for(self.false_accept_rate, people)
+        return threshold_for(self.false_accept_rate, len(gallery))
 
     def identify(
         self, gallery: Gallery, probe: Probe, top: int = 1, source: str | None = None

@@ -64,10 +64,11 @@ def count(db: sqlite3.Connection) -> int:
 
 
 def sample(db: sqlite3.Connection, people: int) -> list[tuple[int, int]]:
-    """`revisions` of blocks from all over, which hold everyone or about so many."""
+    """`revisions` of blocks that hold everyone, or else about so many from all over and the latest to come."""
     rows = db.execute("SELECT first, revision, count FROM blocks ORDER BY first").fetchall()
-    step = -(-sum(row[2] for row in rows) // people) or 1
-    return [(first, revision) for first, revision, _ in rows[::step]]
+    later = np.cumsum([0, *(row[2] for row in reversed(rows))])[::-1]
+    step = -(-later[0] // people)
+    return [row[:2] for at, row in enumerate(rows) if at % step == 0 or later[at + 1] < people // 8]
 
 
 def holding(db: sqlite3.Connection, id: int) -> tuple[int, int]:

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from spkengine.scoring.correction import Correction, fit_correction
-from spkengine.scoring.impostors import MOST_PROBES, TRIAL, Trials
+from spkengine.scoring.correction import Correction
+from spkengine.scoring.impostors import MOST_PROBES, TRIAL, Trials, fitted
 
 _KEY = "correction"
 
@@ -46,9 +46,3 @@ def update(db: sqlite3.Connection, made: Mapping[int, Trials], *, forget: int | 
     changed = [(id, own.tobytes()) for id, own in kept.items() if own is not held.get(id)]
     db.executemany("REPLACE INTO trials VALUES (?, ?)", changed)
     db.execute("REPLACE INTO settings VALUES (?, ?)", (_KEY, fitted(kept).model_dump_json()))
-
-
-def fitted(made: Mapping[int, Trials]) -> Correction:
-    everything = np.frombuffer(b"".join(own.tobytes() for own in made.values()), TRIAL)
-    people = len(np.union1d(everything["id"], list(made)))
-    return fit_correction(everything["score"], min(people, MOST_PROBES))

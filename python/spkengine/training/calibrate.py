@@ -18,10 +18,11 @@ from spkengine.frontend.features import Features
 from spkengine.frontend.segments import Segment, excerpt, joined
 from spkengine.jobs import Mapper, Progress, tracked
 from spkengine.model.file import Model
-from spkengine.model.speaker_model import Pack, Probes, Scorer, SpeakerModel
+from spkengine.model.speaker_model import Probes, Scorer, SpeakerModel
 from spkengine.results import CalibrationReport
 from spkengine.scoring.calibration import Calibration, terms
 from spkengine.scoring.correction import fit_correction
+from spkengine.scoring.index import Pack
 from spkengine.stack import Stack
 from spkengine.training.augment import coloured_noise
 from spkengine.training.channels import Channel

@@ -60,16 +60,35 @@ pub fn quantize<'py>(py: Python<'py>, rows: Matrix) -> PyResult<(Output<'py>, Ou
     Ok((output(py, bytes), output(py, scales)))
 }
 
+fn parts<'a>(arrays: &'a [(Matrix<i8>, Vector)]) -> PyResult<Vec<vectors::Part<'a>>> {
+    arrays.iter().map(|(bytes, scales)| Ok((bytes.as_array(), scales.as_slice()?))).collect()
+}
+
 #[pyfunction]
 pub fn score_vectors<'py>(
     py: Python<'py>,
     simd: &str,
-    bytes: Matrix<i8>,
-    scales: Vector,
+    gallery: Vec<(Matrix<i8>, Vector)>,
     probes: Matrix,
 ) -> PyResult<Output<'py>> {
-    let (isa, bytes, scales, probes) = (isa(simd)?, bytes.as_array(), scales.as_slice()?, probes.as_array());
-    computed(py, || vectors::score(isa, bytes, scales, Frames::new("probes", probes)?))
+    let (isa, parts, probes) = (isa(simd)?, parts(&gallery)?, probes.as_array());
+    computed(py, || vectors::score(isa, &parts, Frames::new("probes", probes)?))
+}
+
+#[pyfunction]
+pub fn search_vectors<'py>(
+    py: Python<'py>,
+    simd: &str,
+    gallery: Vec<(Matrix<i8>, Vector)>,
+    offsets: Vector,
+    probes: Matrix,
+    count: usize,
+) -> PyResult<(Output<'py>, Output<'py>)> {
+    let (isa, parts, offsets, probes) =
+        (isa(simd)?, parts(&gallery)?, offsets.as_slice()?, probes.as_array());
+    let (places, scores) =
+        released(py, || vectors::search(isa, &parts, offsets, Frames::new("probes", probes)?, count))?;
+    Ok((output(py, places), output(py, scores)))
 }
 
 #[pyfunction]

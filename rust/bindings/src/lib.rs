@@ -39,7 +39,7 @@ mod _native {
     #[pymodule_export]
     use super::features::{Extractor, Framing, NoiseAnalyser, deltas, remove_local_mean, running_max};
     #[pymodule_export]
-    use super::galleries::{CodebookGallery, GmmGallery, best_path, quantize, score_vectors};
+    use super::galleries::{CodebookGallery, GmmGallery, best_path, quantize, score_vectors, search_vectors};
     #[pymodule_export]
     use super::models::{Gmm, fit_gmm, kmeans, lbg};
     #[pymodule_export]

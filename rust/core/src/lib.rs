@@ -8,6 +8,7 @@ pub mod dsp;
 mod error;
 mod frames;
 pub mod gmm;
+mod highest;
 pub mod kmeans;
 pub mod nn;
 pub mod parallel;

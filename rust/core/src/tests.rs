@@ -97,7 +97,7 @@ fn dense_layers_and_byte_galleries_multiply() {
         rows.column_mut(0).fill(32_767.0);
         rows /= 32_768.0;
         check(wide(&rows).dot(&bytes.mapv(f64::from).t()) * scales.mapv(f64::from), 3e-5, |isa| {
-            vectors::score(isa, bytes.view(), scales.as_slice().unwrap(), frames(&rows)).unwrap()
+            vectors::score(isa, &[(bytes.view(), scales.as_slice().unwrap())], frames(&rows)).unwrap()
         });
     }
 }

@@ -1,18 +1,28 @@
 //! Vectors stored as bytes, and their dot products with probes.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2};
 
-use crate::error::ensure;
-use crate::frames::{check_values, spans, zeros};
+use crate::error::{ensure, within};
+use crate::frames::{check_values, flat, spans, zeros};
+use crate::highest::Highest;
 use crate::simd::{Buffer, CACHE_LINE, Lanes, MOST_LANES, dispatch, prefetch};
 use crate::{Error, Frames, Isa, Result, parallel};
 
-/// The gallery rows in one task: few enough to stay in cache while every probe passes.
-const BLOCK: usize = 48;
-/// This many sums of two products, each of a byte and a 16-bit number, fit an `i32`.
-const RUN: usize = 256;
+/// The bytes in one task: few enough to stay in cache while every probe passes.
+const TASK_BYTES: usize = 1 << 19;
+/// How many bytes ahead of each row in hand the memory is asked for.
+const AHEAD: usize = 2048;
+/// The probes that pass over the rows together.
+const GROUP: usize = 4;
+/// This many products, each of a byte and a 16-bit number, fit an `i32`.
+const PRODUCTS: usize = 512;
+const UNPOISONED: &str = "a panic ends the call";
+
+/// Some rows of a gallery, as [`quantize`] gives them: their bytes and their scales.
+pub type Part<'a> = (ArrayView2<'a, i8>, &'a [f32]);
 
 /// Rounds `row` to whole numbers up to `limit` in size, and returns them with the scale that restores it.
 fn rounded(row: &[f32], limit: f64) -> (impl Iterator<Item = i32>, f32) {
@@ -40,15 +50,73 @@ pub fn quantize(rows: Frames) -> (Array2<i8>, Array1<f32>) {
     (Array2::from_shape_vec((rows.len(), rows.dims()), bytes).expect("the same shape"), scales)
 }
 
-/// The dot product of each probe with each row of `bytes` times its scale, (probes, rows).
+/// The dot product of each probe with each row of `parts` times its scale, (probes, rows).
 ///
 /// Probes are rounded to 16 bits. Sums of whole numbers are twice as quick, and the same on every CPU.
-pub fn score(isa: Isa, bytes: ArrayView2<i8>, scales: &[f32], probes: Frames) -> Result<Array2<f32>> {
-    let (rows, dims) = bytes.dim();
-    ensure!(scales.len() == rows, "there must be {rows} scales, not {}", scales.len());
-    check_values("scales", scales)?;
-    probes.expect_dims(dims)?;
-    let bytes = bytes.to_slice().ok_or_else(|| Error::Argument("the gallery must be row-major".into()))?;
+pub fn score(isa: Isa, parts: &[Part], probes: Frames) -> Result<Array2<f32>> {
+    let rows = length(parts);
+    let mut scores = zeros(probes.len(), rows)?;
+    let lines: Vec<_> = flat(&mut scores).chunks_mut(rows.max(1)).map(Mutex::new).collect();
+    each_score(isa, parts, probes, |probe, first, scores| {
+        lines[probe].lock().expect(UNPOISONED)[first..][..scores.len()].copy_from_slice(scores);
+    })?;
+    Ok(scores)
+}
+
+/// For each probe, the `count` rows whose [`score`] plus their offset is highest, in that order: their places, and
+/// their scores without the offsets. Both are (probes, count).
+pub fn search(
+    isa: Isa,
+    parts: &[Part],
+    offsets: &[f32],
+    probes: Frames,
+    count: usize,
+) -> Result<(Array2<i64>, Array2<f32>)> {
+    let rows = length(parts);
+    ensure!(offsets.len() == rows, "there must be {rows} offsets, not {}", offsets.len());
+    dispatch!(isa, |_simd| check_values("offsets", offsets))?;
+    within("count", count, 1..=rows)?;
+    let mut scores = zeros(probes.len(), count)?;
+    let highest: Vec<_> = (0..probes.len()).map(|_| Mutex::new(Highest::new(count))).collect();
+    each_score(isa, parts, probes, |probe, first, scores| {
+        let mut highest = highest[probe].lock().expect(UNPOISONED);
+        dispatch!(isa, |_simd| highest.offer(first, scores, &offsets[first..]));
+    })?;
+    let mut places = Array2::zeros(scores.dim());
+    for (probe, highest) in highest.into_iter().enumerate() {
+        for (rank, entry) in highest.into_inner().expect(UNPOISONED).sorted().into_iter().enumerate() {
+            (places[[probe, rank]], scores[[probe, rank]]) = (entry.place as i64, entry.score);
+        }
+    }
+    Ok((places, scores))
+}
+
+fn length(parts: &[Part]) -> usize {
+    parts.iter().map(|(bytes, _)| bytes.nrows()).sum()
+}
+
+/// Calls `take(probe, first, scores)` with each probe's scores for each span of rows, from any thread.
+fn each_score(
+    isa: Isa,
+    parts: &[Part],
+    probes: Frames,
+    take: impl Fn(usize, usize, &[f32]) + Sync,
+) -> Result<()> {
+    let dims = probes.dims();
+    let most = TASK_BYTES.div_ceil(dims).next_multiple_of(16);
+    let (mut tasks, mut start) = (Vec::new(), 0);
+    for &(bytes, scales) in parts {
+        let rows = bytes.nrows();
+        ensure!(scales.len() == rows, "there must be {rows} scales, not {}", scales.len());
+        probes.expect_dims(bytes.ncols())?;
+        let bytes =
+            bytes.to_slice().ok_or_else(|| Error::Argument("the gallery must be row-major".into()))?;
+        let task = |span: Range<usize>| {
+            (start + span.start, &bytes[span.start * dims..span.end * dims], &scales[span])
+        };
+        tasks.extend(spans(0..rows, most).map(task));
+        start += rows;
+    }
     let stride = dims.next_multiple_of(2 * MOST_LANES);
     let mut padded = Buffer::<i16>::zeros(probes.len() * stride);
     let round = |(probe, padded): (&[f32], &mut [i16])| {
@@ -57,75 +125,88 @@ pub fn score(isa: Isa, bytes: ArrayView2<i8>, scales: &[f32], probes: Frames) ->
         scale
     };
     let probe_scales: Vec<f32> = probes.rows().zip(padded.chunks_exact_mut(stride)).map(round).collect();
-    let probes: Vec<&[i16]> = padded.chunks_exact(stride).collect();
-    let mut scores = zeros(probes.len(), rows)?;
-    parallel::reduce(
-        spans(0..rows, BLOCK),
-        // Fetching and widening a byte costs about two multiply-adds.
-        BLOCK * dims * (probes.len() + 2),
-        |span| {
-            let rows: Vec<&[i8]> = bytes[span.start * dims..span.end * dims].chunks_exact(dims).collect();
-            let mut dots = Array2::zeros((probes.len(), rows.len()));
-            dispatch!(isa, |simd| block(simd, &rows, &probes, &mut dots));
-            dots *= &ndarray::aview1(&probe_scales).insert_axis(Axis(1));
-            dots *= &ndarray::aview1(&scales[span.clone()]);
-            Ok((span, dots))
-        },
-        |(span, dots)| scores.slice_mut(s![.., span]).assign(&dots),
-    )?;
-    Ok(scores)
+    let probes: Vec<&[i16]> = padded.chunks_exact(stride).map(|probe| &probe[..dims]).collect();
+    // Fetching and widening a byte costs about two multiply-adds.
+    let cost = start / tasks.len().max(1) * dims * (probes.len() + 2);
+    parallel::for_each(tasks.into_iter(), cost, |(first, bytes, scales)| {
+        check_values("scales", scales)?;
+        let mut dots = vec![0.0; probes.len().min(GROUP) * scales.len()];
+        for span in spans(0..probes.len(), GROUP) {
+            dispatch!(isa, |simd| group(simd, bytes, &probes[span.clone()], span.start == 0, &mut dots));
+            for (probe, dots) in span.zip(dots.chunks_exact_mut(scales.len())) {
+                let own = probe_scales[probe];
+                dots.iter_mut().zip(scales).for_each(|(dot, scale)| *dot = *dot * own * scale);
+                take(probe, first, dots);
+            }
+        }
+        Ok(())
+    })
 }
 
+/// Fills `dots` (probes, rows) for up to [`GROUP`] probes. The rows are `cold` if they are not in the cache yet.
 #[inline(always)]
-fn block<S: Lanes>(simd: S, rows: &[&[i8]], probes: &[&[i16]], dots: &mut Array2<f32>) {
-    let grouped = probes.len() / 4 * 4;
-    for first in (0..grouped).step_by(4) {
-        if S::TILE_ROWS >= 12 {
-            sweep::<S, 4, 4>(simd, rows, probes, first, dots);
-        } else {
-            sweep::<S, 2, 4>(simd, rows, probes, first, dots);
+fn group<S: Lanes>(simd: S, bytes: &[i8], probes: &[&[i16]], cold: bool, dots: &mut [f32]) {
+    match <[_; GROUP]>::try_from(probes) {
+        Ok(probes) if S::TILE_ROWS >= 12 => sweep::<S, 4, GROUP>(simd, bytes, probes, cold, dots),
+        Ok(probes) => sweep::<S, 2, GROUP>(simd, bytes, probes, cold, dots),
+        Err(_) => {
+            for (&probe, dots) in probes.iter().zip(dots.chunks_exact_mut(bytes.len() / probes[0].len())) {
+                sweep::<S, 4, 1>(simd, bytes, [probe], cold, dots);
+            }
         }
     }
-    for first in grouped..probes.len() {
-        sweep::<S, 4, 1>(simd, rows, probes, first, dots);
-    }
 }
 
-/// Scores `P` probes from `first` on, `R` rows at a time.
+/// Scores `P` probes, `R` rows at a time.
 #[inline(always)]
 fn sweep<S: Lanes, const R: usize, const P: usize>(
     simd: S,
-    rows: &[&[i8]],
-    probes: &[&[i16]],
-    first: usize,
-    dots: &mut Array2<f32>,
+    bytes: &[i8],
+    probes: [&[i16]; P],
+    cold: bool,
+    dots: &mut [f32],
 ) {
-    let (dims, step) = (rows[0].len(), 2 * S::F32_LANES);
-    let probes: [&[i16]; P] = std::array::from_fn(|p| probes[first + p]);
-    for top in (0..rows.len()).step_by(R) {
-        // A short last tile repeats its last row.
-        let tile: [&[i8]; R] = std::array::from_fn(|r| rows[(top + r).min(rows.len() - 1)]);
-        let mut totals = [[0i64; R]; P];
-        for run in spans(0..dims / step, RUN) {
-            let sums = run_sums(simd, tile, probes, run, first == 0);
+    let (dims, step) = (probes[0].len(), 2 * S::F32_LANES);
+    let (rows, steps) = (bytes.len() / dims, dims / step);
+    // Then lanes can be added in 32 bits, and no values are left over.
+    let short = dims <= PRODUCTS && dims % step == 0;
+    // Each `black_box` keeps the compiler from summing across several vectors, with slow gathers.
+    // Memory serves `R` streams that lie apart faster than one. Those that end early repeat the last row.
+    let stream = rows.div_ceil(R);
+    for top in 0..stream {
+        let places: [usize; R] = std::array::from_fn(|r| (top + r * stream).min(rows - 1));
+        let tile: [&[i8]; R] = std::array::from_fn(|r| &bytes[places[r] * dims..][..dims]);
+        if short {
+            let sums = run_sums(simd, tile, probes, 0..steps, cold);
             for p in 0..P {
                 for r in 0..R {
-                    totals[p][r] += lane_total::<S>(sums[p][r]);
+                    dots[p * rows + places[r]] =
+                        lanes::<S>(&std::hint::black_box(sums[p][r])).iter().sum::<i32>() as f32;
+                }
+            }
+            continue;
+        }
+        let mut totals = [[0i64; R]; P];
+        for run in spans(0..steps, PRODUCTS / 2) {
+            let sums = run_sums(simd, tile, probes, run, cold);
+            for p in 0..P {
+                for r in 0..R {
+                    let own = std::hint::black_box(sums[p][r]);
+                    totals[p][r] += lanes::<S>(&own).iter().copied().map(i64::from).sum::<i64>();
                 }
             }
         }
         for p in 0..P {
             for r in 0..R {
-                let rest = tile[r].iter().zip(probes[p]).skip(dims / step * step);
+                let rest = tile[r].iter().zip(probes[p]).skip(steps * step);
                 let rest: i32 = rest.map(|(&byte, &factor)| i32::from(byte) * i32::from(factor)).sum();
-                dots[[first + p, (top + r).min(rows.len() - 1)]] = (totals[p][r] + i64::from(rest)) as f32;
+                dots[p * rows + places[r]] = (totals[p][r] + i64::from(rest)) as f32;
             }
         }
     }
 }
 
-/// The sums, lane by lane, of a `run` of steps along `rows`. With `cold`, the rows behind these are fetched too:
-/// rows that are read side by side are too short for the CPU to see coming.
+/// The sums, lane by lane, of a `run` of steps along `rows`. With `cold`, what lies behind them is fetched too.
 #[inline(always)]
 fn run_sums<S: Lanes, const R: usize, const P: usize>(
     simd: S,
@@ -140,8 +221,10 @@ fn run_sums<S: Lanes, const R: usize, const P: usize>(
     );
     let mut sums = [[simd.splat_i32s(0); R]; P];
     for k in run {
-        for line in (0..R * step).step_by(CACHE_LINE).filter(|_| cold) {
-            prefetch(rows[0].as_ptr().wrapping_add(R * (rows[0].len() + k * step) + line));
+        if cold && (k * step).is_multiple_of(CACHE_LINE) {
+            for row in rows {
+                prefetch(row.as_ptr().wrapping_add(k * step + AHEAD));
+            }
         }
         let part = k * step..(k + 1) * step;
         for r in 0..R {
@@ -157,8 +240,6 @@ fn run_sums<S: Lanes, const R: usize, const P: usize>(
 }
 
 #[inline(always)]
-fn lane_total<S: Lanes>(sums: S::i32s) -> i64 {
-    // One vector at a time: the compiler would otherwise sum across several, with slow gathers.
-    let sums = std::hint::black_box([sums]);
-    bytemuck::cast_slice::<_, i32>(&sums).iter().copied().map(i64::from).sum()
+fn lanes<S: Lanes>(sums: &S::i32s) -> &[i32] {
+    bytemuck::cast_slice(std::slice::from_ref(sums))
 }
