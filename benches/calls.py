@@ -20,6 +20,8 @@ COLUMNS = (
     "enroll 20 s",
     "verify 0.5 s",
     "verify 5 s",
+    "embed 5 s",
+    "compare 5 s",
     "identify 5 s",
     "identify 10 min",
     "label 1 min",
@@ -33,11 +35,13 @@ def choices() -> dict[str, dict[str, Any]]:
     backends = {
         p.name: {"backend": p.name, "options": options_for(p.name)} for p in plugins if p.kind == "backend"
     }
+    vads = [p.name for p in plugins if p.kind == "vad" and p.name != "gate"]
     features = [p.name for p in plugins if p.kind == "feature" and p.package == "spkengine"]
     return (
         backends
-        | {"gmm-ubm, llr": {"options": {"scoring": "llr"}}, "gmm-ubm, denoise": {"denoise": True}}
-        | {f"gmm-ubm, {p.name}": {"vad": p.name} for p in plugins if p.kind == "vad" and p.name != "gate"}
+        | {"gmm-ubm, llr": {"backend": "gmm-ubm", "options": {"scoring": "llr"}}}
+        | {"compact, denoise": {"backend": "compact", "denoise": True}}
+        | {f"compact, {name}": {"backend": "compact", "vad": name} for name in vads}
         | {f"gmm, {name}": {"backend": "gmm", "features": [name]} for name in features}
     )
 
@@ -54,6 +58,8 @@ def measure(settings: dict[str, Any]) -> list[float]:
         calls: list[Callable[[], object]] = [
             partial(engine.verify, name, sound(talk[SAMPLE_RATE : 3 * SAMPLE_RATE // 2])),
             partial(engine.verify, name, sound(talk[: 5 * SAMPLE_RATE])),
+            partial(engine.embed, sound(talk[: 5 * SAMPLE_RATE])),
+            partial(engine.compare, engine.voiceprint(name), sound(talk[: 5 * SAMPLE_RATE])),
             partial(engine.identify, sound(talk[: 5 * SAMPLE_RATE])),
             partial(engine.identify, sound(np.tile(talk, 10))),
             partial(engine.label, sound(talk), closed_set=True),

@@ -1,5 +1,7 @@
 """Large stores to time things on."""
 
+import os
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -15,6 +17,7 @@ from spkengine.arrays import SAMPLE_RATE
 _VOICES = 64
 _SECONDS = 3, 4, 6, 10
 _BATCH = 1_024
+_scratch = tempfile.TemporaryDirectory()
 
 
 @cache
@@ -53,3 +56,12 @@ def big_store(path: Path, speakers: int, backend: str = "compact") -> Path:
     with Engine.open(path, backend=backend, options=options_for(backend)) as engine:
         engine.add_voiceprints(islice(zip(names, voiceprints(backend), strict=False), speakers))
     return path
+
+
+def kept_path(speakers: int) -> Path:
+    return Path(os.getenv("SPKENGINE_BENCH_STORES") or _scratch.name, f"{speakers}.db")
+
+
+def kept_store(speakers: int) -> Path:
+    """`big_store`, made once for the process or for the folder `SPKENGINE_BENCH_STORES`. Change only a copy."""
+    return path if (path := kept_path(speakers)).exists() else big_store(path, speakers)

@@ -6,20 +6,22 @@ It runs the real command on a pseudo-terminal. A key's time ends with the last b
 import os
 import pty
 import select
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import termios
 import time
+from contextlib import closing
 from pathlib import Path
 
-from stores import big_store
+from stores import kept_store
 
-from spkengine.store import Store
+from spkengine.store import Store, blocks
 
 SIZE = (36, 120)
-RUNS = 5
+RUNS = 3
 QUIET_SECONDS = 0.25
 CODES = {
     **{"F1": "\x1bOP", "F2": "\x1bOQ", "F3": "\x1bOR", "F4": "\x1bOS", "F5": "\x1b[15~", "F6": "\x1b[17~"},
@@ -34,11 +36,11 @@ KEYS = (
 
 
 def with_wide_names(path: Path) -> Path:
-    store = Store.open(path, None)
-    with store.transaction(write=True):
-        for number, person in enumerate(store.speakers()[::2]):
-            store.rename(person.name, f"山田 {chr(0x4E00 + number)}太郎")
-    store.close()
+    """For 500 people from all over it, so that no block of names is plain ASCII."""
+    with closing(Store.open(path, None)) as store, store.transaction(write=True) as db:
+        people = blocks.count(db)
+        for number, person in enumerate(range(0, people, max(people // 500, 2))):
+            store.rename(f"speaker {person:05}", f"山田 {chr(0x4E00 + number)}太郎")
     return path
 
 
@@ -77,7 +79,7 @@ def one_run(store: Path, speakers: int) -> tuple[float, list[float]]:
 
 def main(speakers: int = 10_000) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        store = with_wide_names(big_store(Path(folder, "big.db"), speakers))
+        store = with_wide_names(Path(shutil.copy(kept_store(speakers), folder)))
         one_run(store, speakers)
         openings, runs = zip(*(one_run(store, speakers) for _ in range(RUNS)), strict=True)
     keys = sorted(

@@ -12,6 +12,8 @@ from spkengine.limits import MAX_NAME_LENGTH
 # Controls, line breaks, lone surrogates, and the overrides that would reorder the text around a name.
 CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
 _MARK = " (enrolled)"
 # What strangers are called. The mark is matched too, so that a name which has it already stays apart.
 _STRANGER = re.compile(rf"((?i:unknown|\(unknown\))|Speaker \d+)({re.escape(_MARK)})*")
@@ -34,9 +36,17 @@ def clean(name: object) -> str:
 def fold(text: str) -> str:
     """What is left of `text` without differences of case, Unicode form, spacing and invisible marks."""
     if not text.isascii():
-        visible = "".join(char for char in text if unicodedata.category(char) != "Cf")
-        text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", visible).casefold())
+        if not text.isprintable():
+            text = "".join(char for char in text if unicodedata.category(char) != "Cf")
+        text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", text).casefold())
     return " ".join(text.casefold().split())
+
+
+def loose(text: str) -> str:
+    """`text` without case and accents, for finding what somebody types."""
+    return (
+        text.lower() if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    )
 
 
 def key(name: object) -> str:

@@ -129,13 +129,13 @@ class CalibrationReport(Result):
     backend: str
     speakers: int
     lowest_false_accept_rate: float
-    """For each candidate. A store of N people supports down to about 4 / N**4 as well."""
+    """For one call, among any number of people. A store's own people lower it as they grow in number."""
 
     @property
     def summary(self) -> str:
         lowest = self.lowest_false_accept_rate
         return (
-            f"It supports false-accept rates down to {lowest:.2g} ({strictness(lowest)}) for each candidate, "
+            f"It supports false-accept rates down to {lowest:.2g} ({strictness(lowest)}), "
             "and lower ones as a store's own people grow in number."
         )
 

@@ -151,6 +151,12 @@ MISUSES = [
     ("centroid", lambda: kernels.CodebookGallery([FRAMES[:0]])),
     ("int8", lambda: kernels.VectorGallery(FRAMES, np.ones(20))),
     ("scales", lambda: kernels.VectorGallery(FRAMES.astype(np.int8), [1])),
+    (
+        "count",
+        lambda: kernels.VectorGallery(*kernels.quantize(FRAMES)).search(FRAMES, 21, offsets=np.ones(20)),
+    ),
+    ("offsets", lambda: kernels.VectorGallery(*kernels.quantize(FRAMES)).search(FRAMES, 1, offsets=[1])),
+    ("galleries", lambda: kernels.VectorGallery.join([FRAMES])),
     ("bias", lambda: kernels.Dense(FRAMES, [1])),
     ("switch_cost", lambda: kernels.best_path(FRAMES, switch_cost=-1)),
     ("threads", lambda: kernels.set_threads(0)),

@@ -61,6 +61,31 @@ def test_vector_gallery(rng, rows, dims, probes):
         )
 
 
+@pytest.mark.parametrize(
+    ("dims", "probes", "count"), [(192, 1, 1), (192, 5, 30), (7, 2, 700), (64, 1, 6_000)]
+)
+def test_search_of_joined_galleries(rng, dims, probes, count):
+    steps, scales = rng.integers(-128, 128, (6_000, dims), np.int8), rng.uniform(size=6_000) / 128
+    offsets, probes = rng.normal(size=6_000).astype(np.float32), rng.normal(size=(probes, dims))
+    for column in (steps, scales, offsets):
+        column[-2_000:] = column[:2_000]  # Ties.
+    spans = itertools.pairwise([0, 1, 1, 18, 5_000, 6_000])
+    joined = kernels.VectorGallery.join(kernels.VectorGallery(steps[a:b], scales[a:b]) for a, b in spans)
+    scores = kernels.VectorGallery(steps, scales).score(probes)
+    best = np.argsort(-(scores + offsets), axis=1, kind="stable")[:, :count]
+    assert_array_equal(joined.score(probes), scores)
+    assert_array_equal(
+        joined.search(probes, count, offsets=offsets), [best, np.take_along_axis(scores, best, 1)]
+    )
+
+
+@pytest.mark.parametrize("dims", [192, 512, 544, 1_031])
+def test_byte_scores_are_exact_sums_on_every_instruction_set(rng, dims):
+    steps, probes = rng.integers(-128, 128, (9, dims), np.int8), rng.integers(-32_767, 32_768, (5, dims))
+    steps[0], probes[0], probes[:, 0] = -128, -32_767, -32_767
+    assert_array_equal(kernels.VectorGallery(steps, np.ones(9)).score(probes), np.float32(probes @ steps.T))
+
+
 @pytest.mark.parametrize("count", [0, 1, 140])
 def test_a_stack_of_dense_layers_takes_each_row_alone(rng, count):
     rows, weights = rng.normal(size=(5, count, 9)), rng.normal(size=(5, 9, 21))

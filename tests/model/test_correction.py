@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from spkengine.scoring.calibration import threshold_for
-from spkengine.scoring.correction import Correction, fit_correction
+from spkengine.scoring.correction import Correction, fit_correction, stretched
 
 STORES = 40
 
@@ -67,3 +67,30 @@ def test_one_person_under_two_names_moves_it_little(people, same):
             fit_correction(np.r_[same, scores[1:]], people).shift - fit_correction(scores, people).shift
         )
     assert np.mean(moves) < 0.15
+
+
+def searches(rng, among, count, stretch=1.0):
+    """The two best scores of each search, where those above 2.33 lie `stretch` times as far from it."""
+    rates = rng.exponential(size=(count, 2)).cumsum(axis=1) / np.reshape(among, (-1, 1))
+    scores = np.vectorize(threshold_for)(rates)
+    return np.maximum(scores, 2.33 + stretch * (scores - 2.33))
+
+
+@pytest.mark.parametrize("people", [1_000, 1_000_000])
+@pytest.mark.parametrize("stretch", [1, 1.3, 1.8])
+def test_a_search_keeps_its_rate_where_the_far_tail_is_heavy(people, stretch):
+    rng, named = np.random.default_rng(0), []
+    strangers = searches(rng, people, 5_000, stretch)[:, 0]
+    for _ in range(STORES):
+        among = rng.uniform(0.2, 1, 128) * people  # As when they were enrolled one by one.
+        fit = stretched(Correction(), searches(rng, among, 128, stretch)[:, 1], among)
+        named.append((fit.apply(strangers) >= threshold_for(0.01, people)).mean())
+    assert 0.003 < np.mean(named) < 0.025
+
+
+def test_a_light_tail_copies_and_a_few_people_enrolled_twice_stretch_nothing():
+    best, among = searches(np.random.default_rng(0), 10_000, 128) - 0.7, np.full(128, 10_000)
+    twice = np.r_[best[:25, 0], best[25:, 1]]
+    copies = np.r_[[11] * 40, best[40:, 1]]
+    for runners_up in (best[:, 1], twice, copies):
+        assert stretched(Correction(), runners_up, among) == Correction()

@@ -1,5 +1,6 @@
 """The commands that list, change or copy a store's people."""
 
+import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -10,18 +11,34 @@ from spkengine.cli import exits, notices, output
 from spkengine.cli import options as o
 from spkengine.files import user_path
 
+_MOST_ON_A_TERMINAL = 1_000
 
-def speakers(store: o.Store = None, as_json: o.Json = False) -> None:
+
+def speakers(
+    text: Annotated[str, Argument(help="List only those whose names hold this.", show_default=False)] = "",
+    limit: Annotated[
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            help=f"List only the first so many enrolled. On a terminal, {_MOST_ON_A_TERMINAL:,} by default.",
+        ),
+    ] = None,
+    store: o.Store = None,
+    as_json: o.Json = False,
+) -> None:
     """List who is enrolled, and say what the store's owner should know."""
+    most = limit or (_MOST_ON_A_TERMINAL if sys.stdout.isatty() and not as_json else None)
     with o.open_engine(store) as engine:
-        people, advice = engine.speakers(), engine.advice()
+        people = engine.speakers(text, limit=most) if text or most else engine.directory().by_name()
+        count, advice = engine.count(), engine.advice()
     if as_json:
         for person in people:
             output.say_json(person)
     elif people:
         output.show_columns(
             ["Name", "Speech", "Clips", "Ready", "Enrolled"],
-            [
+            (
                 [
                     one.name,
                     f"{one.speech_seconds:.1f} s",
@@ -30,8 +47,14 @@ def speakers(store: o.Store = None, as_json: o.Json = False) -> None:
                     one.enrolled_at.date(),
                 ]
                 for one in people
-            ],
+            ),
         )
+        if not limit and len(people) == most and count > len(people):
+            output.say(
+                f"Only the first {most:,} are listed, of {_people(count)} in all: give part of a name, or --limit"
+            )
+    elif count:
+        output.say(f"Nobody has {text!r} in their name.")
     else:
         output.say("Nobody is enrolled. Start with: spkengine enroll NAME FILE...")
     for note in advice:

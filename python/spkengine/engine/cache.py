@@ -14,6 +14,7 @@ from spkengine.scoring.correction import Correction
 from spkengine.scoring.gallery import Block, Gallery
 from spkengine.scoring.impostors import fitted
 from spkengine.store import State, Store, blocks, trials
+from spkengine.store.listing import Listing, Page
 
 _REMEMBERED_PEOPLE = 1_024  # Over all the galleries of chosen people.
 _REMEMBERED_BLOCKS = 64  # Beside those of the largest gallery so far.
@@ -33,6 +34,7 @@ class Cache:
         self._blocks: dict[tuple[int, int], Block] = {}
         self._galleries: dict[frozenset[str] | None, Gallery] = {}
         self._room, self._has_everyone = _REMEMBERED_BLOCKS, False
+        self._pages: dict[tuple[int, int], Page] = {}
         self._standing: tuple[Correction, int] | None = None
 
     def model(self) -> SpeakerModel:
@@ -81,6 +83,12 @@ class Cache:
             if self._has_everyone and (everyone := self.current()[1]).index(model):
                 return model, everyone
             return model, self._gallery(blocks.sample(db, MOST_COMPARED))
+
+    def listing(self) -> Listing:
+        with self._store.transaction() as db:
+            listing = Listing(db, self._pages)
+            self._pages = listing.pages
+            return listing
 
     def standing(self) -> tuple[Correction, int]:
         """The store's correction, and the number of its people."""

@@ -19,6 +19,7 @@ from spkengine.diarization.rolling import SpeechMeter
 from spkengine.engine import advice, batch, comparison, exchange, importing, inspection, profiles, upgrade
 from spkengine.engine.batch import Current, Query
 from spkengine.engine.cache import Cache
+from spkengine.engine.directory import Directory
 from spkengine.engine.enrollment import Enroller
 from spkengine.engine.profiles import KEEP, Keep
 from spkengine.engine.rebuild import rebuild
@@ -532,6 +533,13 @@ class Engine:
             self._store.search(matching, limit) if matching or limit is not None else self._store.speakers()
         )
         return [self._speaker(row) for row in sorted(rows, key=lambda row: names.fold(row.name))]
+
+    def directory(self) -> Directory:
+        """Everyone as they are now, as a sequence of `Speaker` that makes each only when it is asked for.
+
+        For a large store it is far quicker and smaller than `speakers`.
+        """
+        return Directory(self._cache.listing(), self._speaker)
 
     def count(self) -> int:
         """How many people are enrolled."""

@@ -81,7 +81,9 @@ class VectorGallery:
         """The dot product of each of `probes` (P, D) with each vector: (P, N). Probes count to 16 bits."""
         return _native.score_vectors(instruction_set(), self._parts, matrix("probes", probes))
 
-    def search(self, probes: ArrayLike, count: int, *, offsets: ArrayLike) -> tuple[NDArray[np.int64], Floats]:
+    def search(
+        self, probes: ArrayLike, count: int, *, offsets: ArrayLike
+    ) -> tuple[NDArray[np.int64], Floats]:
         """For each probe, the `count` vectors whose `score` plus their `offsets` (N,) is highest, in that order.
 
         Returns their places and their scores without the offsets, both (P, count). Of equals the earlier wins.

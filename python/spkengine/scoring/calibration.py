@@ -80,7 +80,9 @@ class Calibration(Options):
         """No less than `apply` makes of `score`, for one `probe` and anybody whose side is from `least` to `most`."""
         # Each term is monotonic in one column, but for a turn where both sides are as noisy.
         turn = min(max(probe[0, SNR_DB], least[SNR_DB]), most[SNR_DB])
-        seconds, snr_db, narrowband = ((least[column], most[column]) for column in (SECONDS, SNR_DB, NARROWBAND))
+        seconds, snr_db, narrowband = (
+            (least[column], most[column]) for column in (SECONDS, SNR_DB, NARROWBAND)
+        )
         corners = side_information(*np.array(list(product(seconds, (*snr_db, turn), narrowband))).T)
         start, log_spread = self._lines(probe, corners)
         excess = (score - float(start.min())) * np.exp(-log_spread, dtype=np.float64).ravel()

@@ -36,7 +36,9 @@ class UsualLikeness(Options):
     def likeness(self, cohort_scores: Scores) -> Scores:
         """(rows,), from (rows, cohort)."""
         size = cohort_scores.shape[1]
-        mean: Scores = kernels.top_moments(cohort_scores + self._bonuses(size), min(_NEAREST_TO_USUAL, size))[0]
+        mean: Scores = kernels.top_moments(cohort_scores + self._bonuses(size), min(_NEAREST_TO_USUAL, size))[
+            0
+        ]
         return mean
 
     def likeness_of(self, vectors: ArrayLike, cohort: kernels.VectorGallery, size: int) -> Scores:

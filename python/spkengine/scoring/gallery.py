@@ -152,7 +152,11 @@ class Gallery:
         index = self.index(probe.model)
         found = index.shortlist(cast(VectorProbe, probe), k) if index else None
         places, scores = found or (np.arange(len(self)), self.uncorrected(probe)[0])
-        rows = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(scores) else np.arange(len(scores))
+        rows = (
+            np.flatnonzero(scores >= np.partition(scores, -k)[-k])
+            if k < len(scores)
+            else np.arange(len(scores))
+        )
         rows = rows[np.lexsort((places[rows], -scores[rows]))[:k]]
         return places[rows], scores[rows]
 

@@ -2,13 +2,16 @@
 
 import os
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from spkengine.errors import ArgumentError, DamagedStoreError, StoreError
 from spkengine.files import is_stream, private_draft
 from spkengine.jobs import checkpoint
 from spkengine.store import blocks, schema
+from spkengine.store.listing import Listing
 from spkengine.store.store import Store
 
 _PAGES_PER_STEP = 4_096
@@ -58,13 +61,15 @@ def _check(backup: Store) -> int:
         backup.state(), backup.recipe(), backup.model(), backup.noise()
         for first, _ in blocks.revisions(db):
             blocks.read(db, first)
-        for speaker in (speakers := backup.speakers()):
+        if (people := blocks.count(db)) != db.execute("SELECT count(*) FROM speakers").fetchone()[0]:
+            raise DamagedStoreError(f"the list of people in {backup.path} is damaged: restore a backup")
+        for speaker in Listing(db, {}).rows():
             checkpoint()
             for clip in backup.clips(speaker) if speaker.last_clip else ():
                 backup.speech(speaker, [clip], float("inf"))
             if speaker.has_avatar:
                 backup.avatar(speaker.name)
-    return len(speakers)
+    return people
 
 
 def _copy(source: sqlite3.Connection, store: Store, replace: bool) -> None:
@@ -76,6 +81,13 @@ def _copy(source: sqlite3.Connection, store: Store, replace: bool) -> None:
         _check_pages(store)
         for table in schema.TABLES:
             db.execute(f"DELETE FROM {table}")
-            for row in source.execute(f"SELECT * FROM {table}"):
-                checkpoint()
-                db.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+            rows = source.execute(f"SELECT * FROM {table}")
+            db.executemany(
+                f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows.description))})", _stoppable(rows)
+            )
+
+
+def _stoppable(rows: sqlite3.Cursor) -> Iterator[Any]:
+    for row in rows:
+        checkpoint()
+        yield row

@@ -7,6 +7,7 @@ are joined while the later is as large as the earlier, so that few others are wr
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,10 +36,19 @@ class Names(Sequence[str]):
         return iter(str(self).split("\n"))
 
     def __len__(self) -> int:
-        return int(np.count_nonzero(self._lines == ord("\n"))) + 1
+        return len(self._breaks) - 1
 
     def __getitem__(self, index: Any) -> Any:
-        return str(self).split("\n")[index]
+        if isinstance(index, slice):
+            return list(self)[index]
+        row = range(len(self))[index]
+        return self._lines[self._breaks.item(row) + 1 : self._breaks.item(row + 1)].tobytes().decode()
+
+    @cached_property
+    def _breaks(self) -> NDArray[np.int32]:
+        return np.concatenate(
+            [[-1], np.flatnonzero(self._lines == ord("\n")), [len(self._lines)]], dtype=np.int32
+        )
 
 
 class People(NamedTuple):

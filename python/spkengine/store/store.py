@@ -220,7 +220,7 @@ class Store:
         with self.transaction() as db:
             for first, _ in blocks.revisions(db):
                 people = blocks.people(db, first)
-                if wanted in names.fold(str(people.names)):
+                if wanted in names.fold(str(people.names).replace("\n", " ")):
                     for id, name, seconds in zip(people.ids.tolist(), *people[1:], strict=True):
                         if len(found) == limit:
                             return found

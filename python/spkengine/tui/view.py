@@ -1,14 +1,14 @@
 """A store at one moment, so that drawing and searching never wait for the disk."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Self
 
-from spkengine import names
+import numpy as np
+
 from spkengine.engine import Engine
+from spkengine.engine.directory import Directory, People
 from spkengine.engine.upgrade import is_outdated
 from spkengine.errors import PluginError
 from spkengine.model.recipe import Recipe
@@ -16,11 +16,7 @@ from spkengine.plugin import EmbeddingBackend
 from spkengine.plugin.registry import Registry
 from spkengine.results import Speaker
 
-_ACCENTS = re.compile("[\u0300-\u036f]")
-
-
-def _loose(text: str) -> str:
-    return " " + _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).strip()
+_MOST_SORTED = 50_000  # More people would take too long, and are listed as they were enrolled.
 
 
 @cache
@@ -34,8 +30,9 @@ def _has_own_features(backend: str) -> bool:
 @dataclass(frozen=True, eq=False)
 class StoreView:
     revision: int
-    people: Sequence[Speaker]
-    keys: Sequence[str]
+    directory: Directory
+    people: People
+    """Everyone, in the order in which they are listed."""
     recipe: Recipe
     input_device: str | None
     has_noise: bool
@@ -50,14 +47,14 @@ class StoreView:
 
     @classmethod
     def of(cls, engine: Engine) -> Self:
-        revision, people = engine.revision, engine.speakers()
-        keys = [_loose(one.name) for one in people]
+        revision, directory = engine.revision, engine.directory()
+        directory.prepare_search()  # Or the first key would wait for it.
         recipe, config = engine.recipe, engine.config
         remembered = None if "false_accept_rate" in config.model_fields_set else engine.strictness
         return cls(
             revision,
-            people,
-            keys,
+            directory,
+            directory.by_name() if len(directory) <= _MOST_SORTED else directory,
             recipe,
             engine.input_device,
             engine.has_noise,
@@ -73,22 +70,14 @@ class StoreView:
 
     def person(self, name: str | None) -> Speaker | None:
         """Whoever has this name, in any spelling of it."""
-        key, folded = _loose(name or ""), names.fold(name or "")
-        alike = (one for one, other in zip(self.people, self.keys, strict=True) if other == key)
-        return next((one for one in alike if names.fold(one.name) == folded), None)
+        place = self.directory.place(name) if name else None
+        return None if place is None else self.directory[place]
 
-    def search(self, typed: str) -> Sequence[Speaker]:
-        """Those whose name holds `typed`, whatever its case and accents.
+    def search(self, typed: str) -> People:
+        """As `Directory.search`, but everyone while nothing is typed."""
+        return self.directory.search(typed) if typed.strip() else self.people
 
-        The very name comes first, then names that begin with it, then those with a word that does.
-        """
-        start = _loose(typed)
-        if not (part := start[1:]):
-            return self.people
-        ranks: list[list[Speaker]] = [[], [], [], []]
-        for person, key in zip(self.people, self.keys, strict=True):
-            if part in key:
-                rank = 0 if key == start else 1 if key.startswith(start) else 2 if start in key else 3
-                ranks[rank].append(person)
-        ranks[0].sort(key=lambda person: names.fold(person.name) != names.fold(typed))
-        return [person for alike in ranks for person in alike]
+    def row_of(self, name: str | None, among: People) -> int:
+        """0 for somebody who is not there."""
+        place = self.directory.place(name) if name else None
+        return int(np.argmax(among.places == place)) if among and place is not None else 0

@@ -6,6 +6,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from spkengine.engine.directory import MOST_FOUND
 from spkengine.results import Speaker
 from spkengine.tui import theme
 from spkengine.tui.guard import Guarded
@@ -56,9 +57,9 @@ class Finder(Guarded, Widget):
         view = self._view
         found = view.search(self.search.value)
         self.rows.empty = "No name has those letters." if view.people else "Nobody is enrolled yet."
-        self.rows.show(found, next((i for i, one in enumerate(found) if one.name == name), 0) if name else 0)
-        everyone = people(len(view.people))
-        titled(self, self._title, everyone if found is view.people else f"{len(found):,} of {everyone}")
+        self.rows.show(found, view.row_of(name, found))
+        everyone, some = people(len(view.people)), f"{len(found):,}" + "+" * (len(found) == MOST_FOUND)
+        titled(self, self._title, everyone if found is view.people else f"{some} of {everyone}")
         self._moved()
 
     def follow(self, view: StoreView) -> None:
