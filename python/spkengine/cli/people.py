@@ -13,6 +13,8 @@ from spkengine.files import user_path
 
 _MOST_ON_A_TERMINAL = 1_000
 
+Name = Annotated[str, Argument(help="Somebody who is enrolled.")]
+
 
 def speakers(
     text: Annotated[str, Argument(help="List only those whose names hold this.", show_default=False)] = "",
@@ -61,7 +63,7 @@ def speakers(
         (notices.warn if as_json else output.warn)(note)
 
 
-def clips(name: str, store: o.Store = None, as_json: o.Json = False) -> None:
+def clips(name: Name, store: o.Store = None, as_json: o.Json = False) -> None:
     """List what a person was enrolled from. `remove NAME --clip ID` takes one back."""
     with o.open_engine(store) as engine:
         found = engine.clips(name)
@@ -84,7 +86,12 @@ def clips(name: str, store: o.Store = None, as_json: o.Json = False) -> None:
     )
 
 
-def rename(name: str, new_name: str, store: o.Store = None, as_json: o.Json = False) -> None:
+def rename(
+    name: Name,
+    new_name: Annotated[str, Argument(help="One that nobody else has.")],
+    store: o.Store = None,
+    as_json: o.Json = False,
+) -> None:
     """Change a person's name."""
     with o.open_engine(store) as engine, exits.committing():
         person = engine.rename(name, new_name)
@@ -95,7 +102,7 @@ def rename(name: str, new_name: str, store: o.Store = None, as_json: o.Json = Fa
 
 
 def remove(
-    name: str,
+    name: Name,
     clip: Annotated[
         int | None, Option(metavar="ID", help="Take back only this clip (see `spkengine clips`).")
     ] = None,
