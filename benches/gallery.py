@@ -51,7 +51,7 @@ def search() -> Iterator[tuple[str, Row]]:
 
     found, ours = timed(lambda: [gallery.search(model.as_probe(one), _TOP)[0].name for one in probes])
     rows, theirs = timed(lambda: [int(index.search(one[None], _TOP)[1][0, 0]) for one in vectors])
-    same = sum(name == gallery.name_of(gallery.ids[row]) for name, row in zip(found, rows, strict=True))
+    same = sum(name == gallery.name(row) for name, row in zip(found, rows, strict=True))
     quality = require(same == _PROBES, f"the same winner for {same} of {_PROBES} probes")
     yield "Search among 1,000,000", Row("faiss `IndexFlatIP`", ours / _PROBES, theirs / _PROBES, quality)
 

@@ -15,7 +15,7 @@ from spkengine import Audio, Engine, Voiceprint
 from spkengine.arrays import SAMPLE_RATE
 
 _VOICES = 64
-_SECONDS = 3, 4, 6, 10
+_SECONDS = 8, 10, 15
 _BATCH = 1_024
 _scratch = tempfile.TemporaryDirectory()
 

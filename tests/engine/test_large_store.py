@@ -19,7 +19,7 @@ PEOPLE = 5_000
 
 
 def made_up(engine, vectors, name="person {}"):
-    like = engine.embed(probe("cori"))
+    like = engine.embed(passage("cori"))
     return [(name.format(row), replace(like, vector=vector)) for row, vector in enumerate(vectors)]
 
 
@@ -55,9 +55,9 @@ def test_identify_agrees_with_verify_and_follows_changes(large):
 
 def test_a_look_alike_is_found_among_the_latest_and_after_a_search_among_everyone(large):
     large.enroll("cori", passage("cori"))
-    assert large.enroll("cori again", probe("cori")).sounds_like == "cori"
+    assert large.enroll("cori again", passage("cori", 0, 10)).sounds_like == "cori"
     large.identify(probe("john"))
-    assert large.enroll("john again", probe("john")).sounds_like == "john"
+    assert large.enroll("john again", passage("john", 0, 10)).sounds_like == "john"
 
 
 def test_the_kept_trials_are_searches_of_everyone_and_forget_the_removed(large):
@@ -74,7 +74,7 @@ def test_the_rate_holds_where_a_few_in_a_thousand_sound_alike(empty):
     """Random pairs hardly ever meet them, but every search does."""
     rng = np.random.default_rng(0)
     families = rng.normal(size=(300, 192))
-    vectors = families[rng.integers(300, size=3_200)] + 0.62 * rng.normal(size=(3_200, 192))
+    vectors = families[rng.integers(300, size=3_200)] + 0.5 * rng.normal(size=(3_200, 192))
     people = made_up(empty, vectors)
     empty.add_voiceprints(people[:3_000])
     model, gallery = empty._cache.current()

@@ -83,14 +83,14 @@ def test_a_search_keeps_its_rate_where_the_far_tail_is_heavy(people, stretch):
     strangers = searches(rng, people, 5_000, stretch)[:, 0]
     for _ in range(STORES):
         among = rng.uniform(0.2, 1, 128) * people  # As when they were enrolled one by one.
-        fit = stretched(Correction(), searches(rng, among, 128, stretch)[:, 1], among)
+        fit = stretched(Correction(), searches(rng, among, 128, stretch), among)
         named.append((fit.apply(strangers) >= threshold_for(0.01, people)).mean())
-    assert 0.003 < np.mean(named) < 0.025
+    assert 0.003 < np.mean(named) < 0.015
 
 
 def test_a_light_tail_copies_and_a_few_people_enrolled_twice_stretch_nothing():
     best, among = searches(np.random.default_rng(0), 10_000, 128) - 0.7, np.full(128, 10_000)
-    twice = np.r_[best[:25, 0], best[25:, 1]]
-    copies = np.r_[[11] * 40, best[40:, 1]]
-    for runners_up in (best[:, 1], twice, copies):
-        assert stretched(Correction(), runners_up, among) == Correction()
+    twice = np.vstack([np.column_stack([[7] * 25, best[:25, 0]]), best[25:]])
+    copies = np.vstack([np.full((40, 2), 11), best[40:]])
+    for highest in (best, twice, copies):
+        assert stretched(Correction(), highest, among) == Correction()

@@ -11,7 +11,7 @@ from spkengine.model.file import Model
 from spkengine.model.speaker_model import SIDE, Scorer
 from spkengine.plugin.registry import Registry
 from spkengine.plugin.vectors import voiceprints_of
-from spkengine.scoring.cohort import side_information
+from spkengine.scoring.cohort import COHORT_MEAN, side_information
 from spkengine.scoring.correction import Correction
 from spkengine.scoring.gallery import Block, Gallery
 from spkengine.stack import Stack
@@ -69,6 +69,7 @@ def test_a_winner_behind_many_nearer_people_is_found(model, nearer):
     vectors[:nearer] += 1.1 * voice
     vectors[-1] += 0.85 * voice
     people = stack(model, vectors, side_information([300] * 2_999 + [0.3], 30))
+    people.columns[SIDE][:, COHORT_MEAN] = 0
     probe = model.as_probe(stack(model, voice[None], side_information([60], 30))[0])
     gallery = gallery_of(people)
     ranked = probe.normalized([model.pack(people)])[0][0]

@@ -25,7 +25,8 @@ _SAME_VOICE_DENSITY, _SAME_VOICE_FROM = 1 / 8, 3
 _CAUTION = 0.6  # Too small a shift lets in more strangers than too large a one keeps out.
 _STEP = 0.15
 
-_LEAST_AMONG, _LEAST_SEARCHES = 100, 48
+_LEAST_AMONG, _LEAST_SEARCHES = 150, 48
+_AT_RUNNERS_UP_DECILE = 0.53  # Where so many people are expected above a score, one search in ten finds two.
 _SURELY_SAME = 8  # No stranger scores so.
 # From the runner-up's ninth decile to the winner's last percentile, in steps from the runner-up's median to that
 # decile. It is 2.9 for normal scores that are all independent, and 1.5 to 2.9 in eight sets of real voices.
@@ -81,22 +82,25 @@ def fit_correction(scores: Scores, people: int) -> Correction:
     return Correction(shift=round(shift, 3), scale=round(max(scale, 1), 3)) if shift > 0 else Correction()
 
 
-def stretched(correction: Correction, runners_up: Scores, among: Scores) -> Correction:
+def stretched(correction: Correction, highest: Scores, among: Scores) -> Correction:
     """`correction`, made stricter in the far tail if searches of a whole store call for that.
 
-    `runners_up` (searches,) are their second-best scores, `among` so many people. The best might be the same person
-    under another name.
+    `highest` (searches, 2) are their two best scores, `among` so many people. The runners-up decide, since a winner
+    might be the same person under another name.
     """
-    runners_up = correction.apply(runners_up)
-    telling = (among >= _LEAST_AMONG) & (runners_up < _SURELY_SAME)
+    highest = correction.apply(highest)
+    telling = (among >= _LEAST_AMONG) & (highest[:, 1] < _SURELY_SAME)
     if telling.sum() < _LEAST_SEARCHES:
         return correction
     level, people = NormalDist().inv_cdf, float(np.median(among[telling]))
     # As if all had been among the same number.
     moves = [level(1 / own) - level(1 / people) for own in among[telling].tolist()]
-    median, decile = np.quantile(runners_up[telling] + moves, [0.5, 0.9])
-    reached, allowed = decile + _REACH * (decile - median), -level(0.01 / people)
-    stretch = max(float(reached - _PIVOT) / (allowed - _PIVOT), 1)
+    winners, runners_up = highest[telling].T + moves
+    median, decile = np.quantile(runners_up, [0.5, 0.9])
+    # The tail may lie too high already, or start low and rise too steeply.
+    seen = np.array([decile, min(decile + _REACH * (decile - median), winners.max() + _STEP)])
+    allowed = np.array([-level(_AT_RUNNERS_UP_DECILE / people), -level(0.01 / people)])
+    stretch = max(float(((seen - _PIVOT) / (allowed - _PIVOT)).max()), 1)
     return correction.model_copy(update={"stretch": round(stretch, 3)})
 
 

@@ -169,6 +169,11 @@ class Gallery:
     def _packs(self, model: Packer) -> list[Any]:
         return [block.pack(model) for block in self.blocks]
 
+    def name(self, place: int) -> str:
+        """`names[place]`, without listing them all."""
+        block, row = self.locate(place)
+        return block.names[row]
+
     def name_of(self, id: int) -> str:
         block = self.blocks[bisect_right(self.blocks, id, key=lambda block: block.ids[0]) - 1]
         return block.names[int(block.ids.searchsorted(id))]

@@ -51,7 +51,7 @@ def merged(parts: Sequence[Trials]) -> Trials:
 def _trials(ids: NDArray[np.int64], scores: Scores, own: int | None) -> Trials:
     trials = np.zeros(len(ids), TRIAL)
     trials["id"], trials["score"] = ids, scores
-    return trials[ids != own]
+    return trials.compress(ids != own)
 
 
 def _kept(drawn: Trials, highest: Trials, people: float, rng: np.random.Generator) -> Trials:
@@ -70,5 +70,5 @@ def fitted(made: Mapping[int, Trials]) -> Correction:
     correction = fit_correction(drawn["score"], min(people, MOST_PROBES))
     # The highest come first, in order.
     searched = [own for own in made.values() if len(own) > 1 and own["among"][1]]
-    runners_up = np.array([own["score"][1] for own in searched], float)
-    return stretched(correction, runners_up, np.array([own["among"].sum() for own in searched], float))
+    highest = np.array([own["score"][:2] for own in searched], float).reshape(-1, 2)
+    return stretched(correction, highest, np.array([own["among"].sum() for own in searched], float))

@@ -56,6 +56,7 @@ class Listing:
         page, row = self._pages[index], place - self._starts[index]
         ids, listed, seconds = page.people
         id = ids.item(row)
+        facts: tuple[Any, ...]
         facts = *page.others.get(id, page.usual), *self._profiles.get(id, _NO_PROFILE), id in self._avatars
         return SpeakerRow(listed[row], seconds.item(row), id, *facts)
 
