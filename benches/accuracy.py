@@ -2,11 +2,12 @@
 
     python benches/accuracy.py ../shared
     python benches/accuracy.py ../shared --backend neural --conditions clean gsm --tests all women-1
-    python benches/accuracy.py ../shared --conditions clean --tests voices
+    python benches/accuracy.py ../shared --conditions clean --tests voices pairs
 
 The tests:
     all, women          one store of everyone, or of the women: error rates and decisions
     all-N, women-N      stores of N people, where the others of their corpus are the impostors
+    pairs               `compare` of two clips, each as long as a probe
     voices              wrong clips, and recordings of two people, beside those of one
 """
 
@@ -100,6 +101,22 @@ def voice_figures(yardstick, backend, speech, condition, names):
     return {label: f"{100 * np.mean(found):.1f} of {len(found)}" for label, found in outcomes.items()}
 
 
+def pair_figures(yardstick, backend, people, probes):
+    """Each probe against the opening of its speaker's enrolment, and of some others'."""
+    rng, outcomes = np.random.default_rng(0), defaultdict(list)
+    openings = {name: Audio(own[: len(probes[0].samples)], RATE) for name, own in people.items()}
+    with yardstick.enrolled(backend, {}) as engine:
+        for probe in probes:
+            audio, source = Audio(probe.samples, RATE), yardstick.source_of(probe.speaker)
+            claim = engine.compare(openings[probe.speaker], audio)
+            outcomes["cross_accepted" if probe.cross_session else "same_accepted"].append(claim.accepted)
+            outcomes["inconclusive"].append(claim.decision == "inconclusive")
+            others = [one for one in people if one != probe.speaker and yardstick.source_of(one) == source]
+            for other in rng.permutation(others)[: yardstick.IMPOSTORS_PER_PROBE]:
+                outcomes["impostor_accepted"].append(engine.compare(openings[other], audio).accepted)
+    return {key: round(100 * float(np.mean(found)), 2) for key, found in sorted(outcomes.items())}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="holds speech/, models/ and tools/yardstick.py")
@@ -114,7 +131,7 @@ def main():
     arguments = parser.parse_args()
     sys.path.insert(0, str(arguments.data / "tools"))
     yardstick, speech, backend = import_module("yardstick"), arguments.data / "speech", arguments.backend
-    unknown = [one for one in arguments.tests if not re.fullmatch(r"voices|(all|women)(-[1-9]\d*)?", one)]
+    unknown = [one for one in arguments.tests if not re.fullmatch(r"voices|pairs|(all|women)(-[1-9]\d*)?", one)]
     if unknown := unknown + [one for one in arguments.conditions or () if one not in yardstick.CONDITIONS]:
         parser.error(f"no such test or condition: {', '.join(unknown)}")
     # The yardstick opens its own stores, and takes no settings.
@@ -130,6 +147,8 @@ def main():
             probes = [probe for probe in all_probes if probe.speaker in people]
             if test == "voices":
                 figures = voice_figures(yardstick, backend, speech, condition, list(people))
+            elif test == "pairs":
+                figures = pair_figures(yardstick, backend, people, probes)
             elif size:
                 figures = yardstick.household_figures(backend, people, probes, int(size))
             else:
