@@ -152,6 +152,13 @@ def test_short_real_speech_is_enough_for_a_decision(length, most):
 
 
 @needs_shared
+def test_short_real_speech_through_a_noise_gate_is_enough_too():
+    level = [np.convolve(probe**2, np.ones(480) / 480, "same") / probe.var() for probe in real_probes()]
+    gated = [probe * (own > 1 / 16) for probe, own in zip(real_probes(), level, strict=True)]
+    assert np.mean([seconds(clip) < NEEDED for probe in gated for clip in pieces(probe, 1.5)]) <= 0.03
+
+
+@needs_shared
 def test_a_quiet_speaker_in_a_meeting_is_kept():
     meeting = read(SHARED / "speech" / "meetings" / "trn07.opus")
     # All that she says alone. From 16 to 18.4 s it is mostly breath.

@@ -38,8 +38,10 @@ Stores are bound to the options' defaults, so it is the first margin that keeps 
 """
 _RUMBLE_BANDS, _RUMBLE_MARGIN, _RUMBLE_FRAMES = 5, 1.5, 50
 """The bands up to about 350 Hz, the log power by which they may top the others, and how far back those count."""
-_LOOPED_SAMPLES, _LOOP_BEFORE, _LOOP_AFTER = range(_WORD_SAMPLES + 1, SAMPLE_RATE + 1), 20, 7
+_LOOPED_SAMPLES, _LOOP_BEFORE, _LOOP_AFTER = range(_WORD_SAMPLES + 1, 2 * SAMPLE_RATE + 1), 20, 7
 """The lengths of clip that are heard in a loop, and the steps of the loop on either side of the clip."""
+_SILENT_DEPTH = 16
+"""A frame whose log power lies so far below the clip's loudest, about 70 dB, is digital silence."""
 
 
 def log_mel(samples: Samples) -> Frames:
@@ -117,8 +119,14 @@ class Gate(Vad):
 
     def _in_a_loop(self, bands: Frames) -> Frames:
         # The network is unsure near the ends of a clip, and a short command is nearly all ends.
-        frames = np.arange(-2 * _LOOP_BEFORE, len(bands) + 2 * _LOOP_AFTER)
-        return self._network(bands.take(frames, axis=0, mode="wrap"))[_LOOP_BEFORE:-_LOOP_AFTER, 0]
+        # A noise gate makes more of them, so its silences are left out of the loop.
+        peaks = bands.max(axis=1)
+        sounding = np.flatnonzero(peaks > peaks.max() - _SILENT_DEPTH)
+        loop = sounding.take(np.arange(-2 * _LOOP_BEFORE, len(sounding) + 2 * _LOOP_AFTER), mode="wrap")
+        by_frame = np.full(len(bands), -np.inf, np.float32)
+        by_frame[sounding] = self._network(bands[loop])[_LOOP_BEFORE:, 0].repeat(2)[: len(sounding)]
+        by_step: Frames = np.maximum(by_frame[:-1:2], by_frame[1::2])
+        return by_step
 
 
 def _load(path: Path) -> tuple[kernels.TimeDelayNetwork, str]:
