@@ -52,6 +52,14 @@ def test_compare_gives_the_score_of_verify(engine):
         assert engine.compare(clip, saved).score == pytest.approx(wanted.score, abs=1e-3)
 
 
+@pytest.mark.parametrize("backend", ["compact", "gmm-ubm"])
+def test_a_brief_clip_scores_the_same_on_either_side(backend):
+    clips = probe("john", 0, 1.5), passage("john", 0, 12)
+    first, second = (spkengine.compare(*pair, backend=backend) for pair in (clips, clips[::-1]))
+    assert first.score == second.score
+    assert first.speech_seconds > 10 > second.speech_seconds
+
+
 def test_two_voiceprints_are_compared_where_the_backend_can(john):
     assert spkengine.compare(john, spkengine.embed(probe("john")))
     assert not spkengine.compare(john, spkengine.embed(probe("stranger")))

@@ -23,7 +23,12 @@ _FIRST = "the first voice"
 
 
 def verify(model: SpeakerModel, policy: Policy, person: Gallery, speech: Sequence[Segment]) -> Verification:
-    claim = policy.verify(person, model.probe(speech))
+    return _if_one_voice(policy.verify(person, model.probe(speech)), model, person, speech)
+
+
+def _if_one_voice(
+    claim: Verification, model: SpeakerModel, person: Gallery, speech: Sequence[Segment]
+) -> Verification:
     return _refused(
         claim, voices.doubt(speech, model, person, cast(float, claim.threshold)) if claim else None
     )
@@ -66,6 +71,7 @@ def compare(
     if seconds < least or not arrays:
         reason = f"{_FIRST} has {seconds:g} s of speech, and a decision needs {least:g} s"
         return Verification(name=_FIRST, decision="inconclusive", reason=reason)
+    brief = seconds < policy.min_enrolled_seconds and not isinstance(first, Voiceprint)
     person, policy = (
         Gallery.of({_FIRST: (seconds, arrays)}, correction),
         replace(policy, min_enrolled_seconds=least),
@@ -73,7 +79,14 @@ def compare(
     if isinstance(second, Voiceprint):
         assert probe
         return policy.verify(person, probe)
-    claim = verify(model, policy, person, second)
+    # Thresholds are fitted with enrolments of 5 s or more. They are too strict for a briefer one and a longer claim.
+    if brief and (longer := speech_seconds(second)) > seconds and (other := model.enroll(second)):
+        reference = Gallery.of({_FIRST: (longer, other)}, correction)
+        claim = policy.verify(reference, model.probe(cast(list[Segment], first)))
+        claim = claim.model_copy(update={"speech_seconds": longer})
+    else:
+        claim = policy.verify(person, model.probe(second))
+    claim = _if_one_voice(claim, model, person, second)
     found = voices.voices(first) if claim and not isinstance(first, Voiceprint) else None
     several = found and (found.in_turn or found.at_once)
     return _refused(claim, "more than one voice was heard in the first recording" if several else None)
