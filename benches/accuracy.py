@@ -131,7 +131,9 @@ def main():
     arguments = parser.parse_args()
     sys.path.insert(0, str(arguments.data / "tools"))
     yardstick, speech, backend = import_module("yardstick"), arguments.data / "speech", arguments.backend
-    unknown = [one for one in arguments.tests if not re.fullmatch(r"voices|pairs|(all|women)(-[1-9]\d*)?", one)]
+    unknown = [
+        one for one in arguments.tests if not re.fullmatch(r"voices|pairs|(all|women)(-[1-9]\d*)?", one)
+    ]
     if unknown := unknown + [one for one in arguments.conditions or () if one not in yardstick.CONDITIONS]:
         parser.error(f"no such test or condition: {', '.join(unknown)}")
     # The yardstick opens its own stores, and takes no settings.

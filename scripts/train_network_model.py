@@ -20,6 +20,10 @@ CHOICES = ({"vad": "energy"}, {"vad": "ltsd"}, {"denoise": True}, {"vad": "ltsd"
 # made strangers a little less alike than our made-up lines do to `compact`, and much more alike to CAM++.
 CALLS = {"compact": -0.02, "neural": 0.06}
 
+# Added to how much nearer the cohort's high voices count. CAM++ finds real children, and women of one first language
+# who were kept out of its calibration, more alike than our sped-up voices.
+HIGH_VOICES = {"compact": 0, "neural": 0.03}
+
 
 def ship(model: Model) -> None:
     """It must not say where the network happened to be. The other VADs barely move its scores, so one fit serves."""
@@ -29,7 +33,12 @@ def ship(model: Model) -> None:
     )
     fitted = model.subsystems[MAIN].calibration
     start = (*fitted.start[:-1], fitted.start[-1] + CALLS[name])
-    subsystem = replace(model.subsystems[MAIN], calibration=fitted.model_copy(update={"start": start}))
+    usual = model.subsystems[MAIN].usual
+    subsystem = replace(
+        model.subsystems[MAIN],
+        calibration=fitted.model_copy(update={"start": start}),
+        usual=usual.model_copy(update={"bonus": usual.bonus + HIGH_VOICES[name]}),
+    )
     model = replace(model, subsystems={MAIN: subsystem})
     calibrations = {MAIN: model.subsystems[MAIN].calibration}
     alternatives = [Alternative(recipe=recipe, calibrations=calibrations) for recipe in others]
