@@ -8,11 +8,11 @@ from multiprocessing.connection import wait
 import numpy as np
 import pytest
 
+from manual import DOCS
 from spkengine import Audio, Engine
 from spkengine.errors import ConfigError
 from spkengine.server import recordings, uploads
 from spkengine.server.refusals import Code
-from manual import DOCS
 from voices import SAMPLES, clip, encoded, passage, probe, probe_file, silence
 
 JOHN = probe_file("john").read_bytes()

@@ -34,8 +34,7 @@ from voices import (
 def opus(sound, bits_per_second):
     file = io.BytesIO()
     with av.open(file, "w", format="webm") as container:
-        stream = container.add_stream("libopus", RATE, layout="mono")
-        stream.bit_rate = bits_per_second
+        stream = container.add_stream("libopus", RATE, {"b": str(bits_per_second)}, layout="mono")
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(sound.samples.T), format="flt", layout="mono")
         frame.sample_rate = RATE
         container.mux(stream.encode(frame) + stream.encode())

@@ -15,7 +15,7 @@ from spkengine.server.refusals import Code, Refusal
 class TokenState(Result):
     """What has become of a short-lived token. A backend goes by this, and never by what a browser tells it."""
 
-    id: str = Field(description="For the backend to keep. It is no secret, and makes no claim")
+    id: str = Field(description="For the backend to keep with the visitor's session. It makes no claim")
     name: str
     accepted: bool = Field(description="Whether a claim with it was accepted")
     claims_left: int
