@@ -7,6 +7,7 @@ are joined while the later is as large as the earlier, so that few others are wr
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,10 +36,19 @@ class Names(Sequence[str]):
         return iter(str(self).split("\n"))
 
     def __len__(self) -> int:
-        return int(np.count_nonzero(self._lines == ord("\n"))) + 1
+        return len(self._breaks) - 1
 
     def __getitem__(self, index: Any) -> Any:
-        return str(self).split("\n")[index]
+        if isinstance(index, slice):
+            return list(self)[index]
+        row = range(len(self))[index]
+        return self._lines[self._breaks.item(row) + 1 : self._breaks.item(row + 1)].tobytes().decode()
+
+    @cached_property
+    def _breaks(self) -> NDArray[np.int32]:
+        return np.concatenate(
+            [[-1], np.flatnonzero(self._lines == ord("\n")), [len(self._lines)]], dtype=np.int32
+        )
 
 
 class People(NamedTuple):
@@ -64,10 +74,11 @@ def count(db: sqlite3.Connection) -> int:
 
 
 def sample(db: sqlite3.Connection, people: int) -> list[tuple[int, int]]:
-    """`revisions` of blocks from all over, which hold everyone or about so many."""
+    """`revisions` of blocks that hold everyone, or else about so many from all over and the latest to come."""
     rows = db.execute("SELECT first, revision, count FROM blocks ORDER BY first").fetchall()
-    step = -(-sum(row[2] for row in rows) // people) or 1
-    return [(first, revision) for first, revision, _ in rows[::step]]
+    later = np.cumsum([0, *(row[2] for row in reversed(rows))])[::-1]
+    step = -(-later[0] // people)
+    return [row[:2] for at, row in enumerate(rows) if at % step == 0 or later[at + 1] < people // 8]
 
 
 def holding(db: sqlite3.Connection, id: int) -> tuple[int, int]:
