@@ -1,4 +1,4 @@
-"""Which copies of a recording the service knows again, and whether it takes new speech for one: python benches/replays.py"""
+"""Which copies the service knows again, and whether it takes new speech for one: python benches/replays.py"""
 
 import io
 import tempfile
