@@ -33,6 +33,8 @@ _OPTIONS = {
     "protocol_whitelist": "none",
     # It would also search seconds of a WAV file for disguised DTS, which is most of a short call's time.
     "max_probe_packets": "1",
+    # PyAV would have each packet queued, to work out times that only reordered video lacks.
+    "fflags": "-genpts",
 }
 _LIVE_OPTIONS = {"analyzeduration": "100000"}
 # A program that streams WAV cannot know its length, whatever it writes in the header.
@@ -41,7 +43,7 @@ _ENDLESS_WAV_OPTIONS = {"ignore_length": "1"}
 # Any longer, and the search of the first for DTS would outweigh that.
 _WAV_OPTIONS = {"max_size": "16384"}
 # The packets of bare AAC then have their true places, which show how much damage was stepped over.
-_AAC_OPTIONS = {"fflags": "+noparse+nofillin"}
+_AAC_OPTIONS = {"fflags": "-genpts+noparse+nofillin"}
 # These list no tracks, so one that starts late is found only by reading on. What is read meanwhile is held.
 _UNLISTED, _SEARCH_OPTIONS = ("flv", "mpeg"), {"probesize": "64000000", "analyzeduration": "1800000000"}
 _ADTS = re.compile(rb"\xff[\xf0\xf1\xf8\xf9]")

@@ -26,7 +26,7 @@ class _Pipe(io.FileIO):
 def open_recording(path: Path) -> IO[bytes]:
     """Once a pipe has a writer, that may take as long as it likes."""
     if not path.is_fifo():
-        return path.open("rb")
+        return path.open("rb", buffering=0)  # FFmpeg has its own buffer.
     pipe = _Pipe(path, opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
     file, deadline = io.BufferedReader(pipe), time.monotonic() + _PATIENCE_SECONDS
     try:
