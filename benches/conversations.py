@@ -13,13 +13,13 @@ from itertools import combinations
 
 import dialogues
 import numpy as np
-from dialogues import Dialogue
+from dialogues import Dialogue, sessions
 from numpy.typing import NDArray
 from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
 from pyannote.metrics.identification import IdentificationErrorRate
 from sklearn.cluster import spectral_clustering
-from speech import ENROLLED, options_for, sessions
+from speech import ENROLLED, options_for
 
 from spkengine import Audio, Engine, Turn
 from spkengine.arrays import SAMPLE_RATE, TICK
@@ -184,7 +184,9 @@ def main() -> None:
     parser.add_argument("--backend", default="compact")
     parser.add_argument("--speakers", default="dev", choices=["dev", "calibration"])
     parser.add_argument("--count", type=int, default=80, help="conversations of each kind")
-    parser.add_argument("--methods", nargs="+", default=METHODS, choices=METHODS, help="counted: given the count")
+    parser.add_argument(
+        "--methods", nargs="+", default=METHODS, choices=METHODS, help="counted: given the count"
+    )
     arguments = parser.parse_args()
     engine, parts, count = open_engine(arguments.backend), arguments.parts, arguments.count
     methods: dict[str, Method] = {
@@ -193,7 +195,9 @@ def main() -> None:
         "listen": lambda one: live(engine, one.sound),
         "baseline": lambda one: baseline(one.sound),
     }
-    kinds = {kind: partial(dialogues.strangers, arguments.speakers, kind, count) for kind in ("clean", "room")}
+    kinds = {
+        kind: partial(dialogues.strangers, arguments.speakers, kind, count) for kind in ("clean", "room")
+    }
     kinds = kinds if "strangers" in parts else {}
     if "meetings" in parts:
         kinds["meetings"] = dialogues.meetings().values
@@ -209,7 +213,12 @@ def main() -> None:
         archive(engine, arguments.speakers, max(count // 16, 1))
     if "enrolled" in parts:
         ways = {"label": engine.label, "listen": partial(live, engine)}
-        enrolled(engine, arguments.speakers, count // 4, {way: ways[way] for way in ways if way in arguments.methods})
+        enrolled(
+            engine,
+            arguments.speakers,
+            count // 4,
+            {way: ways[way] for way in ways if way in arguments.methods},
+        )
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def test_what_whisper_writes_gets_its_speakers_once(cli, store, tmp_path, name):
         assert cli("label", TALK, "--transcript", given, "--out", out, "--store", store).code == 0
     assert once.read_bytes() == twice.read_bytes()
     said = re.findall(r'(?:"speaker": "|<v |(?m:^)\[(?!\{))([\w ]+)', once.read_text())
-    assert [one for one, _ in itertools.groupby(said)] == ["john", "cori", "john", "Speaker 1", "cori"]
+    assert [one for one, _ in itertools.groupby(said)] == ["john", "cori", "john", "Speaker 3", "cori"]
 
 
 def test_a_real_segment_is_split_at_each_change_and_loses_nothing(engine):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spkengine import kernels
-from spkengine.diarization.windows import HOP_SECONDS, beyond_chance, likeness
+from spkengine.diarization.windows import HOP_SECONDS, beyond_chance, likeness, steadiness
 from spkengine.jobs import checkpoint
 from spkengine.plugin import Survey, Vectors, unit
 
@@ -15,11 +15,12 @@ Labels = NDArray[np.intp]
 
 _CHUNK = 1_200  # Five minutes of windows are grouped at a time, which keeps the work linear.
 _GROUP_COSINE = 0.55
-_SWITCH_COST = 1
+_SWITCH_COST, _LAST_SWITCH_COST = 1.4, 0.7
 _LEAST_SECONDS, _LEAST_SHARE = (2, 10), 0.003  # Of a speaker. Long recordings have more odd sounds.
 _APART = Survey.WINDOW // Survey.HOP  # Windows so far apart share no speech.
 _REPEAT_COSINE, _COUNTED = 0.88, 200
 _SIZE_RATIOS, _SIZE_ALLOWANCE = np.log([2.5, 30]), (0, 0.2)
+_STEADINESS, _STEADINESS_DEMAND = (0.21, 0.39), (-0.08, 0.08)
 _SURE_SECONDS, _SURE_EXCESS = (8, 30), (0.08, 0.15)
 _ANY_EXCESS = -100
 
@@ -40,7 +41,11 @@ def cluster(pieces: Iterable[Vectors], fewest: int = 1, most: int | None = None)
     chunks.clear()
     groups = _joined(vectors, found, fewest) if found else _groups(vectors, fewest)
     least_seconds = float(np.clip(_LEAST_SHARE * HOP_SECONDS * len(vectors), *_LEAST_SECONDS))
-    return _with_brief_speakers(vectors, _settled(vectors, groups, fewest, most, least_seconds), fewest)
+    labels = _settled(vectors, groups, fewest, most, least_seconds)
+    # Now that the voices are known, shorter turns can be believed.
+    return _with_brief_speakers(
+        vectors, _followed(vectors, _sums(vectors, labels), _LAST_SWITCH_COST), fewest
+    )
 
 
 def _chunks(pieces: Iterable[Vectors]) -> Iterator[Vectors]:
@@ -60,10 +65,13 @@ class _Clusters:
 
     def __init__(self, vectors: Vectors, labels: Labels, seconds: NDArray[np.float64]) -> None:
         self._labels, self.sums, self.seconds = labels, _sums(vectors, labels), seconds
-        self._lesser, sizes = np.minimum.outer(seconds, seconds), np.log(np.bincount(labels))
+        self._lesser, sizes = np.minimum.outer(seconds, seconds), np.bincount(labels)
         self._excess = beyond_chance(likeness(self.sums, seconds), self._lesser)
+        # The parts of a steady voice differ less by chance.
+        steady = steadiness(self.sums / sizes[:, None].astype(np.float32), seconds)
+        self._excess -= np.interp(steady, _STEADINESS, _STEADINESS_DEMAND)
         # The more that somebody says, the stranger their strangest moments are.
-        self._excess += np.interp(np.abs(sizes[:, None] - sizes), _SIZE_RATIOS, _SIZE_ALLOWANCE)
+        self._excess += np.interp(np.abs(np.log(sizes[:, None] / sizes)), _SIZE_RATIOS, _SIZE_ALLOWANCE)
         np.fill_diagonal(self._excess, -np.inf)
 
     def merged(self, most_pairs: int, least_excess: float | NDArray[np.float64] = 0) -> Labels | None:
@@ -112,7 +120,7 @@ def _settled(vectors: Vectors, sums: Vectors, fewest: int, most: int | None, lea
     """Not even for `fewest` is a voice left in two that is surely one: those who are missing may hardly speak."""
     while True:
         checkpoint()
-        labels = _renumbered(kernels.best_path(_cosines(vectors, unit(sums)), switch_cost=_SWITCH_COST))
+        labels = _followed(vectors, sums, _SWITCH_COST)
         spare = int(labels.max()) + 1 - fewest
         # What merges by its whole seconds would merge by its distinct ones too, which cost far more to count.
         if (merged := _Clusters(vectors, labels, _seconds(labels)).merged(spare)) is None:
@@ -126,6 +134,11 @@ def _settled(vectors: Vectors, sums: Vectors, fewest: int, most: int | None, lea
         if merged is None:
             return labels
         sums = _sums(vectors, merged)
+
+
+def _followed(vectors: Vectors, sums: Vectors, switch_cost: float) -> Labels:
+    """The likeliest way through the groups. Those that it does not pass are gone."""
+    return _renumbered(kernels.best_path(_cosines(vectors, unit(sums)), switch_cost=switch_cost))
 
 
 def _with_brief_speakers(vectors: Vectors, labels: Labels, fewest: int) -> Labels:

@@ -37,8 +37,21 @@ def likeness(sums: Vectors, seconds: ArrayLike) -> NDArray[np.float64]:
 
     It is their cosine, scaled up for how little there is of each, so that it is near 1 for one person.
     """
-    known = unit(sums) * np.sqrt(1 + _HALF_KNOWN_SECONDS / np.asarray(seconds, float))[:, None]
+    known = unit(sums) * _scale(seconds)[:, None]
     return np.asarray(known @ known.T)
+
+
+def steadiness(means: Vectors, seconds: ArrayLike) -> NDArray[np.float64]:
+    """(voices, voices), from the mean of each one's windows: how alike two windows of one of them are.
+
+    It is about 0.3 for read speech, and less in noise, in a room or in lively talk.
+    """
+    lengths = np.linalg.norm(means, axis=1) / _scale(seconds)
+    return np.outer(lengths, lengths)
+
+
+def _scale(seconds: ArrayLike) -> NDArray[np.float64]:
+    return np.sqrt(1 + _HALF_KNOWN_SECONDS / np.asarray(seconds, float))
 
 
 def beyond_chance(alike: ArrayLike, seconds: ArrayLike) -> NDArray[np.float64]:
@@ -46,4 +59,4 @@ def beyond_chance(alike: ArrayLike, seconds: ArrayLike) -> NDArray[np.float64]:
 
     Little speech that was picked for being different stays different by chance, so less is asked of it.
     """
-    return np.asarray(np.subtract(alike, np.interp(np.log(seconds), np.log([2, 15, 30]), [0.28, 0.65, 0.69])))
+    return np.asarray(np.subtract(alike, np.interp(np.log(seconds), np.log([2, 15]), [0.29, 0.72])))
