@@ -1,6 +1,9 @@
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from spkengine import Engine, kernels
+from spkengine.builtin.compact import Compact
 from voices import passage_file, probe_file
 
 
@@ -23,3 +26,16 @@ def test_batches_give_the_results_of_one_thread(tmp_path):
         kernels.set_threads(before)
     assert one == three
     assert one[2].sounds_like == "00"
+
+
+def test_two_clips_go_through_the_network_at_once(engine, monkeypatch):
+    both, embed = threading.Barrier(2, timeout=20), Compact.embed_samples
+
+    def meet(self, samples):
+        both.wait()
+        return embed(self, samples)
+
+    monkeypatch.setattr(Compact, "embed_samples", meet)
+    with ThreadPoolExecutor(2) as pool:
+        found = pool.map(engine.identify, map(probe_file, ("john", "cori")))
+    assert [who.name for who in found] == ["john", "cori"]

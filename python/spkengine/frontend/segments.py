@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
@@ -11,6 +10,7 @@ from spkengine import kernels
 from spkengine.arrays import SAMPLE_RATE, TICK, TICKS_PER_SECOND, Mask, Samples, Ticks
 from spkengine.audio import quality
 from spkengine.jobs import checkpoint
+from spkengine.lazy import lazy
 from spkengine.plugin.masks import widen
 
 T = TypeVar("T")
@@ -51,15 +51,15 @@ class Segment:
     def seconds(self) -> float:
         return len(self.samples) / SAMPLE_RATE
 
-    @cached_property
+    @lazy
     def speech_seconds(self) -> float:
         return int(np.count_nonzero(self.speech)) / TICKS_PER_SECOND
 
-    @cached_property
+    @lazy
     def narrowband(self) -> bool:
         return quality.is_narrowband(self.samples, self.speech)
 
-    @cached_property
+    @lazy
     def snr_db(self) -> float:
         return quality.snr_db(self.samples, self.speech)
 

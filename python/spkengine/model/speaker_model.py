@@ -14,6 +14,7 @@ from spkengine.arrays import Arrays, Samples, Scores
 from spkengine.errors import ModelError
 from spkengine.frontend.features import Extractor, Features
 from spkengine.frontend.segments import Segment
+from spkengine.lazy import lazy
 from spkengine.model.file import MAIN, Model, Subsystem
 from spkengine.plugin import Backend, Plugin, VectorBackend, checked
 from spkengine.plugin.registry import Registry
@@ -228,11 +229,11 @@ class Probes:
     def seconds(self) -> float:
         return round(float(self.recording[:, SECONDS].min()), 2)
 
-    @cached_property
+    @lazy
     def prepared(self) -> Any:
         return self.prepare()
 
-    @cached_property
+    @lazy
     def side(self) -> Side:
         return self.model.measured(self.recording, self.prepared, enrolled=False)
 

@@ -99,7 +99,7 @@ class Policy:
         limit = f"the threshold {threshold:.2f}"
         if self.false_accept_rate:
             limit += f", which lets {strictness(self.false_accept_rate)} through"
-        if score < threshold:
+        if not score >= threshold:  # So that no NaN is accepted.
             return answer("unknown", f"the {'best ' * several}score {score:.2f} is below {limit}")
         facts["name"] = name
         return answer("identified", f"the score {score:.2f} reaches {limit}")
