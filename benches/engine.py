@@ -6,19 +6,23 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import soundfile
-from speech import CAMPPLUS, ENROLLED, dev, options_for
-from stores import big_store
+from speech import CAMPPLUS, DATA, ENROLLED, dev, options_for
+from stores import big_store, kept_store
 from timing import Row, require, timed
 
 from spkengine import Audio, Engine, kernels
 from spkengine.arrays import SAMPLE_RATE, Samples
+from spkengine.builtin.compact import Compact
+from spkengine.plugin import unit
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 CLIP = 5 * SAMPLE_RATE
 _scratch = tempfile.TemporaryDirectory()
@@ -27,11 +31,6 @@ _numbers = count()
 
 def scratch(suffix: str = "") -> Path:
     return Path(_scratch.name, f"{next(_numbers)}{suffix}")
-
-
-@cache
-def store_of(speakers: int, telephones: bool = True) -> Path:
-    return big_store(scratch(".db"), speakers, telephones=telephones)
 
 
 def people(count: int) -> dict[str, Samples]:
@@ -110,7 +109,33 @@ def _each(call: Callable[[Samples], Any], probes: list[tuple[str, Samples]]) -> 
     return answers, seconds / len(probes)
 
 
-def identify() -> Iterator[tuple[str, Row]]:
+def embedding() -> Iterator[tuple[str, Row]]:
+    """Ours starts from samples, and the peer is handed its frames."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = kernels.threads()
+    session = onnxruntime.InferenceSession(DATA / "network" / "compact.onnx", options)
+    network, probes = Compact().network, clips(list(people(20)), 20)
+
+    def frames(samples: Samples) -> Samples:
+        shaping: dict[str, Any] = {"frame_ms": 25, "shift_ms": 10, "preemphasis": 0.97, "window": "povey"}
+        bank: dict[str, Any] = {"filters": 80, "low_hz": 20, "high_hz": 7_600, "style": "kaldi"}
+        energy = np.exp(kernels.fbank(1_000 * samples, SAMPLE_RATE, **shaping, **bank))
+        logs = np.log(energy + 1e-4 * energy.mean())
+        return (logs - logs.mean(axis=0))[None]
+
+    mine, ours = _each(lambda clip: network(clip)[0, :-1], probes)
+    given = [(name, frames(clip)) for name, clip in probes]
+    peers, theirs = _each(lambda clip: session.run(None, {"frames": clip})[0][0], given)
+    cosine = (unit(np.array(mine)) * unit(np.array(peers))).sum(axis=1).min()
+    yield (
+        "Embed 5 s, `compact`",
+        Row("onnxruntime", ours, theirs, require(cosine > 0.9999, f"cosine {cosine:.5f}")),
+    )
+
+
+def _resemblyzer() -> Callable[[Samples], Any]:
     # The weights inside Resemblyzer's own package are in a format older than torch's safe loader reads.
     os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"
     with warnings.catch_warnings(action="ignore"):
@@ -118,28 +143,11 @@ def identify() -> Iterator[tuple[str, Row]]:
         from resemblyzer import VoiceEncoder, preprocess_wav
 
     torch.set_num_threads(kernels.threads())
-    encoder, speech = VoiceEncoder("cpu", verbose=False), people(20)
-    probes = clips(list(speech), 40)
-
-    def embed(samples: Samples) -> Samples:
-        return encoder.embed_utterance(preprocess_wav(samples))
-
-    voices = np.array([embed(samples) for samples in speech.values()])
-    with enrolled("gmm-ubm", speech) as engine:
-        right = top1([engine.identify(sound(clip), closed_set=True).name for _, clip in probes], probes)
-    peers = top1([list(speech)[(voices @ embed(clip)).argmax()] for _, clip in probes], probes)
-    quality = require(right >= peers - 2.5, f"top-1 of 20 people {right:.0f} against {peers:.0f} %")
-    for speakers, telephones in ((1_000, True), (1_000, False), (10_000, True)):
-        gallery = np.resize(voices, (speakers, voices.shape[1]))
-        with Engine.open(store_of(speakers, telephones)) as engine:
-            ours = _each(lambda clip, engine=engine: engine.identify(sound(clip)), probes)[1]
-        theirs = _each(lambda clip, gallery=gallery: (gallery @ embed(clip)).argmax(), probes)[1]
-        title = f"Identify 5 s among {speakers:,}" + ("" if telephones else ", all wideband")
-        yield title, Row("Resemblyzer", ours, theirs, quality)
+    encoder = VoiceEncoder("cpu", verbose=False)
+    return lambda samples: encoder.embed_utterance(preprocess_wav(samples))
 
 
-def neural() -> Iterator[tuple[str, Row]]:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+def _sherpa() -> Callable[[Samples], Any]:
     import onnx
     import sherpa_onnx
 
@@ -150,28 +158,43 @@ def neural() -> Iterator[tuple[str, Row]]:
     )
     onnx.save(network, file)
     config = sherpa_onnx.SpeakerEmbeddingExtractorConfig(str(file), num_threads=kernels.threads())
-    extractor, speech = sherpa_onnx.SpeakerEmbeddingExtractor(config), people(10)
-    manager, probes = sherpa_onnx.SpeakerEmbeddingManager(extractor.dim), clips(list(speech), 20)
+    extractor = sherpa_onnx.SpeakerEmbeddingExtractor(config)
 
-    def embed(samples: Samples) -> list[float]:
+    def embed(samples: Samples) -> Samples:
         stream = extractor.create_stream()
         stream.accept_waveform(SAMPLE_RATE, samples)
         stream.input_finished()
-        return extractor.compute(stream)
+        return unit(np.array(extractor.compute(stream)))
 
-    for name, samples in speech.items():
-        manager.add(name, embed(samples))
-    with enrolled("neural", speech) as engine:
-        found, ours = _each(lambda clip: engine.identify(sound(clip), closed_set=True).name, probes)
-    named, theirs = _each(lambda clip: manager.search(embed(clip), -1), probes)
-    right, peers = top1(found, probes), top1(named, probes)
-    quality = require(right >= peers, f"top-1 {right:.0f} against {peers:.0f} %")
-    yield "Identify 5 s, `neural`", Row("sherpa-onnx", ours, theirs, quality)
+    return embed
+
+
+def identify() -> Iterator[tuple[str, Row]]:
+    """Among 20 real people and 980 made-up ones. A peer's search is one product in NumPy."""
+    speech = people(20)
+    probes, peers = clips(list(speech), 40), {}
+    for name, embed in (("Resemblyzer", _resemblyzer()), ("sherpa-onnx, CAM++", _sherpa())):
+        real = np.array([embed(samples) for samples in speech.values()])
+        gallery = np.vstack([real, unit(np.random.default_rng(0).normal(size=(980, real.shape[1])))])
+        rows, seconds = _each(
+            lambda clip, gallery=gallery, embed=embed: (gallery @ embed(clip)).argmax(), probes
+        )
+        peers[name] = top1([dict(enumerate(speech)).get(row) for row in rows], probes), seconds
+    for backend, rivals in (("compact", list(peers)), ("neural", list(peers)[1:])):
+        with Engine.open(big_store(scratch(".db"), 980, backend)) as engine:
+            for name, samples in speech.items():
+                engine.enroll(name, sound(samples))
+            found, ours = _each(lambda clip, engine=engine: engine.identify(sound(clip)), probes)
+        right = top1([who.candidates[0].name for who in found], probes)
+        for name in rivals:
+            peer, theirs = peers[name]
+            quality = require(right >= peer - 2.5, f"top-1 {right:.0f} against {peer:.0f} %")
+            yield f"Identify 5 s among 1,000, `{backend}`", Row(name, ours, theirs, quality)
 
 
 def process() -> Iterator[tuple[str, Row]]:
     soundfile.write(clip := scratch(".wav"), clips(list(people(1)), 1)[0][1], SAMPLE_RATE)
-    verify = ["-m", "spkengine", "verify", "speaker 00007", str(clip), "--store", str(store_of(10_000, True))]
+    verify = ["-m", "spkengine", "verify", "speaker 00007", str(clip), "--store", str(kept_store(10_000))]
     imports = "import numpy, pydantic, pluggy, typer, av"
     empty = f"{imports}\ndef command(name: str = ''): pass\ntyper.run(command)"
     # The child reports its own peak, since the figure from wait4 starts at the size of its parent.

@@ -122,7 +122,7 @@ def faiss_kmeans(data: Array, start: Array) -> Any:
 
 
 def kmeans() -> Iterator[Row]:
-    data = frames()
+    data = (frames() - frames().mean(axis=0)) / frames().std(axis=0)
     result, ours = timed(
         lambda: kernels.kmeans(data, COMPONENTS, iterations=ITERATIONS, init="random", tolerance=0)
     )

@@ -10,6 +10,7 @@ import argparse
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import gallery
 import scipy.fft
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
@@ -26,12 +27,13 @@ def titled(title: str, rows: Callable[[], Iterator[Row]]) -> Callable[[], Rows]:
 
 
 BENCHES: dict[str, Callable[[], Rows]] = {
+    **{bench.__name__: bench for bench in (engine.embedding, engine.identify, gallery.search)},
     "em": titled("EM, 512,000 x 13, 256 components", maths.em),
-    "kmeans": titled("k-means, the same", maths.kmeans),
+    "kmeans": titled("k-means, the same, standardised", maths.kmeans),
     "mfcc": titled("MFCC of 600 s", maths.mfcc),
     "fbank": titled("80-bin fbank of 600 s", maths.fbank),
     "lpc": titled("LPC-23 of 600 s", maths.lpc),
-    **{bench.__name__: bench for bench in (engine.classic, engine.identify, engine.neural, engine.process)},
+    **{bench.__name__: bench for bench in (engine.classic, engine.process)},
 }
 
 

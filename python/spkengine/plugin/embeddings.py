@@ -55,7 +55,9 @@ class EmbeddingBackend(VectorBackend):
     def embed(self, utterances: Sequence[Frames]) -> Vectors:
         parts = [part for frames in utterances for part in parts_of(frames)]
         vectors = unit(np.array(list(parallel(self._embedding, parts))))
-        return self.compensated(unit(np.average(vectors, axis=0, weights=list(map(len, parts)))))
+        return self.compensated(
+            vectors[0] if len(parts) == 1 else unit(np.dot(list(map(len, parts)), vectors))
+        )
 
     def _embedding(self, frames: Frames) -> Vectors:
         method = (
@@ -89,4 +91,4 @@ class EmbeddingBackend(VectorBackend):
 
 def parts_of(frames: Frames) -> list[Frames]:
     """Those that go through a model at once."""
-    return np.array_split(frames, -(-len(frames) // _LONGEST))
+    return [frames] if len(frames) <= _LONGEST else np.array_split(frames, -(-len(frames) // _LONGEST))
