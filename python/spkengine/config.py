@@ -119,7 +119,7 @@ class Config(Options):
 
     false_accept_rate: float = Field(0.01, gt=0, lt=1)
     label_false_accept_rate: float = Field(
-        0.02, gt=0, lt=1, description="For `label` and `listen`, which grant no access"
+        0.05, gt=0, lt=1, description="For `label` and `listen`, which grant no access"
     )
     min_probe_seconds: float = Field(0.6, ge=0.2)
     min_enrolled_seconds: float = Field(5, ge=0.2)

@@ -48,7 +48,7 @@ Rate = Annotated[
 ]
 LabelRate = Annotated[
     float | None,
-    Option("--false-accept-rate", help="The chance that a stranger is given a name.", show_default="0.02"),
+    Option("--false-accept-rate", help="The chance that a stranger is given a name.", show_default="0.05"),
 ]
 Speakers = Annotated[
     str | None,

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import accumulate, tee
 from numbers import Integral
 
 import numpy as np
@@ -65,11 +64,9 @@ def diarize(blocks: Iterable[Samples], gate: Vad, speakers: SpeakerCount = None)
     """In order of first speech. `gate` says what is speech."""
     bounds, excerpts = speaker_range(speakers), Excerpts()
     spoken, middles = [], []
-    stretches, counted = tee(cut(blocks))
-    starts = accumulate((len(samples) // TICK for samples in counted), initial=0)
 
     def windows() -> Iterator[Vectors]:
-        for heard in filter(None, parallel(partial(_hear, gate), zip(stretches, starts, strict=False))):
+        for heard in filter(None, parallel(partial(_hear, gate), _stretches(blocks))):
             excerpts.offer(heard.segment, heard.vectors, heard.middles)
             spoken.append(heard.spoken.astype(np.int32))
             middles.append(heard.middles)
@@ -83,6 +80,14 @@ def diarize(blocks: Iterable[Samples], gate: Vad, speakers: SpeakerCount = None)
     for label, start, end in _turns(ticks, labels):
         turns.setdefault(label, []).append((start / TICKS_PER_SECOND, end / TICKS_PER_SECOND))
     return [Voice(own, cache(partial(excerpts.of, ticks[labels == label]))) for label, own in turns.items()]
+
+
+def _stretches(blocks: Iterable[Samples]) -> Iterator[tuple[Samples, int]]:
+    """Each with the tick at which it starts."""
+    start = 0
+    for samples in cut(blocks):
+        yield samples, start
+        start += len(samples) // TICK
 
 
 def _hear(gate: Vad, stretch: tuple[Samples, int]) -> _Heard | None:
