@@ -47,6 +47,7 @@ def faster(factor: float) -> Change:
 CHANGES: dict[str, Change] = {
     "20 dB softer, padded": lambda samples: np.pad(samples / 10, 20_000),
     "trimmed to 2 s": lambda samples: samples[CLIP // 4 :][: 2 * SAMPLE_RATE],
+    "1.5 s of it, looped": lambda samples: np.tile(samples[CLIP // 4 :][:24_050], 10),
     "mu-law at 8 kHz": coded("pcm_mulaw", "wav", 64_000, 8_000),
     "MP3, 32 kbit/s": coded("libmp3lame", "mp3", 32_000),
     "Opus, 24 kbit/s": coded("libopus", "ogg", 24_000),

@@ -11,8 +11,9 @@ import pytest
 from manual import DOCS
 from spkengine import Audio, Engine
 from spkengine.errors import ConfigError
-from spkengine.server import recordings, uploads
+from spkengine.server import claims, uploads
 from spkengine.server.refusals import Code
+from spkengine.server.routes import entry
 from voices import SAMPLES, clip, encoded, passage, probe, probe_file, silence
 
 JOHN = probe_file("john").read_bytes()
@@ -149,7 +150,7 @@ def test_one_person_is_looked_up(served, engine):
 def test_a_form_is_taken_as_a_body_and_a_query_are(served, monkeypatch):
     monkeypatch.setattr("tempfile.TemporaryFile", None)  # A form's files must stay off the disk.
     plain = served.full.post("/identify?among=john&among=cori&top=1", content=JOHN).json()
-    fields = {"among": ["john", "cori"]}
+    fields = {"among": ["john", "cori"], "threshold": ""}
     assert served.full.post("/identify?top=1", files={"file": JOHN}, data=fields).json() == plain
     assert served.door.post("/verify", files={"audio": JOHN}, data={"name": "john"}).json()["accepted"]
     halves = [("audio", encoded(passage("cori", *span), subtype="DOUBLE")) for span in ((0, 12), (12, 24))]
@@ -286,11 +287,17 @@ def test_a_small_file_is_not_unpacked_past_the_limit(serve):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "status"), [(uploads, "UPLOAD_SECONDS", 408), (recordings, "DECODE_CPU_SECONDS", 413)]
+    ("module", "limit", "status"), [(uploads, "UPLOAD_SECONDS", 408), (entry, "DECODE_CPU_SECONDS", 413)]
 )
 def test_one_upload_cannot_hold_the_server_for_ever(served, monkeypatch, module, limit, status):
     monkeypatch.setattr(module, limit, -1)
     assert served.full.post("/identify", content=encoded(passage("john"))).status_code == status
+
+
+def test_a_lesser_token_gets_less_time_to_decode(served, monkeypatch):
+    monkeypatch.setattr(claims, "GUARDED_CPU_SECONDS", -1)
+    replies = [client.post("/verify?name=john", content=JOHN) for client in (served.door, served.full)]
+    assert [reply.status_code for reply in replies] == [413, 200]
 
 
 def test_the_docs_page_loads_only_from_the_server(served):

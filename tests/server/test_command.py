@@ -42,7 +42,7 @@ def serving(*arguments, warnings="", **settings):
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 def test_the_guides_examples_run(tmp_path, monkeypatch):
     folder = shutil.copytree(SAMPLES, tmp_path / "samples")
-    with serving() as said:
+    with serving(warnings=r".* WARNING a short-lived token .* claimed before\n") as said:
         token, url = re.match(r"Token: (\S{40,})\nServing on (http://127.0.0.1:\d+) ", said).groups()
         for name, value in {"URL": url, "TOKEN": token, "no_proxy": "127.0.0.1"}.items():
             monkeypatch.setenv(name, value)

@@ -50,6 +50,7 @@ def copies(part):
         encoded(part(1.234, 4)),
         encoded(in_turn(silence(61.005), part(0, 5), softer(noise(8), 20))),
         encoded(in_turn(part(2.5, 5), part(0, 2.5))),
+        encoded(in_turn(*[part(1, 2.503)] * 20)),
     ]
 
 
@@ -120,6 +121,16 @@ def test_failures_do_not_push_out_what_was_accepted(serve, monkeypatch, tmp_path
     with closing(sqlite3.connect(tmp_path / "heard")) as db:
         kept = db.execute("SELECT id FROM recordings ORDER BY id").fetchall()
         assert db.execute("SELECT DISTINCT recording FROM keys ORDER BY 1").fetchall() == kept == [(1,), (4,)]
+
+
+def test_without_its_file_the_service_accepts_no_claim_but_reports_an_enrolment_truly(serve, tmp_path):
+    served = serve(heard=tmp_path / "heard")
+    with closing(sqlite3.connect(tmp_path / "heard")) as db:
+        db.execute("DROP TABLE keys")
+    assert (
+        served.door.post("/verify?name=john", content=encoded(probe("john"))).json()["code"] == "unavailable"
+    )
+    assert served.full.post("/enroll?name=john", content=encoded(probe("john"))).json()["clips"] == 2
 
 
 def test_another_file_is_not_written_over(serve, engine, tmp_path):

@@ -29,9 +29,9 @@ COPIED_SHARE = 0.4
 _FRAME_TICKS, _LAG_TICKS, _LOW_HZ, _HIGH_HZ = 10, 4, 150, 2_000
 # Over half a second, unrelated speech differs in half its bits, and one person's same word in over a quarter.
 _WINDOW_TICKS, _MOST_WRONG_BITS = 50, 8
-_MOST_ALIGNMENTS = 12
-_MOST_MATCHES = 1 << 20  # Of half words. Only a sound that repeats itself exactly has more.
-_KEYS = 48
+_MOST_PIECES, _MOST_MISSES = 200, 4
+_MOST_MATCHES = 1 << 17  # Of half words. It bounds the work on a sound that repeats itself.
+_KEYS = 128
 _REMEMBERED_PEOPLE = 256
 
 
@@ -39,14 +39,14 @@ _REMEMBERED_PEOPLE = 256
 class Fingerprint:
     words: Words
     keys: Words
-    """The words that a copy is the most likely to keep whole, for an index."""
+    """The words that a copy is the most likely to keep whole, best first, for an index."""
 
     @classmethod
     def of(cls, segments: Iterable[Segment]) -> "Fingerprint":
         changes = np.vstack([np.zeros((0, 32), np.float32), *map(_changes, segments)])
         words = np.packbits(changes > 0, axis=1).view("<u4")[:, 0]
         keys = words[np.argsort(-np.log(np.abs(changes) + 0.02).sum(axis=1))[:_KEYS]]
-        return cls(words, np.unique(keys[keys > 0]))
+        return cls(words, keys[keys > 0])
 
     def share_in(self, earlier: Sequence[Words]) -> float:
         """How much of this speech is in those recordings, in one piece or in several."""
@@ -59,8 +59,18 @@ class Fingerprint:
             np.concatenate([gap, *earlier, gap]),
             np.zeros(len(ticks), bool),
         )
-        for shift in _alignments(own, ticks, others):
-            found |= _alike(own, others[ticks + shift])
+        (rows, places), misses = _equal_halves(own, others), 0
+        shifts = places - ticks[rows]
+        # Each match is a vote for a shift, until its tick is accounted for: a copy may be looped or rearranged.
+        for _ in range(_MOST_PIECES):
+            if not len(shifts) or misses == _MOST_MISSES:
+                break
+            values, votes = np.unique(shifts, return_counts=True)
+            alike = _alike(own, others[ticks + (best := values[votes.argmax()])])
+            misses += not (alike & ~found).any()
+            found |= alike
+            left = (shifts != best) & ~found[rows]
+            rows, shifts = rows[left], shifts[left]
         return float(found.mean())
 
 
@@ -103,20 +113,19 @@ def _changes(segment: Segment) -> NDArray[np.float32]:
     return spoken
 
 
-def _alignments(own: Words, ticks: NDArray[np.intp], others: Words) -> NDArray[np.intp]:
-    """The shifts at which most halves of words are equal. Through a poor codec, hardly a whole word is."""
-    shifts, spoken = [], np.flatnonzero(others)
+def _equal_halves(own: Words, others: Words) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The places in each of all pairs of words with an equal half. A poor codec leaves hardly a word whole."""
+    rows, places, spoken = [], [], np.flatnonzero(others)
     for bit in (0, 16):
         ours, theirs = ((words >> bit).astype(np.uint16) for words in (own, others[spoken]))
-        counts = np.bincount(ours, minlength=1 << 16).astype(np.int32)
-        places = np.flatnonzero(counts[theirs])
-        places = places[counts[theirs[places]].cumsum() <= _MOST_MATCHES]
-        order, many = np.argsort(ours), counts[theirs[places]]
-        first = ours[order].searchsorted(theirs[places]) - (many.cumsum() - many)
-        shifts.append(spoken[places].repeat(many) - ticks[order[first.repeat(many) + np.arange(many.sum())]])
-    values, votes = np.unique(np.concatenate(shifts), return_counts=True)
-    best: NDArray[np.intp] = values[np.argsort(-votes)[:_MOST_ALIGNMENTS]]
-    return best
+        counts = np.bincount(ours, minlength=1 << 16)[theirs]
+        matched = np.flatnonzero(counts)
+        matched = matched[:: 1 + counts.sum() // _MOST_MATCHES]
+        order, many = np.argsort(ours), counts[matched]
+        first = ours[order].searchsorted(theirs[matched]) - (many.cumsum() - many)
+        rows.append(order[first.repeat(many) + np.arange(many.sum())])
+        places.append(spoken[matched].repeat(many))
+    return np.concatenate(rows), np.concatenate(places)
 
 
 def _alike(own: Words, others: Words) -> Mask:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from spkengine import Audio, Engine, Verification, names
 from spkengine.arrays import SAMPLE_RATE
 from spkengine.engine.fingerprints import Fingerprint, fingerprint, was_enrolled
-from spkengine.errors import UnknownSpeakerError
+from spkengine.errors import StoreError, UnknownSpeakerError
 from spkengine.frontend.segments import PROBE_SECONDS
 from spkengine.server.access import Caller
 from spkengine.server.deciders import Deciders
@@ -25,6 +25,9 @@ from spkengine.server.refusals import Code, Refusal, log
 from spkengine.server.throttle import Throttle, Try
 
 R = TypeVar("R")
+
+GUARDED_CPU_SECONDS = 3
+"""To decode a claim that a stranger may have sent, who could otherwise keep a process from everybody else."""
 
 _LEAST_BEAT, _BEAT_PER_SECOND = 0.1, 0.02  # Several times what deciding takes, for so much audio.
 
@@ -60,6 +63,7 @@ class Claims:
         if asked.threshold is not None or asked.false_accept_rate is not None:
             # Not even a stricter one: a few tries at different thresholds would spell out the score.
             caller.require_full("choose the threshold or the false-accept rate")
+        sent = replace(sent, cpu_seconds=GUARDED_CPU_SECONDS)
         if token := caller.short_lived:
             token.spend(asked.name)
         decided, claim = await self._deciders.run(caller, partial(_decide, _guarded, asked, sent)), None
@@ -84,8 +88,11 @@ class Claims:
         def remember(heard: Fingerprint) -> None:
             self._heard.add(name, heard, self._heard.find(heard), genuine=True)
 
-        for heard in recordings:
-            await self._in_turn(remember, heard)
+        try:
+            for heard in recordings:
+                await self._in_turn(remember, heard)
+        except StoreError as error:  # The enrolment is done, and must be reported so.
+            log.error("%s", error)
 
     async def unlock(self, name: str) -> int:
         """Forget every token's failures on a name, and count them."""

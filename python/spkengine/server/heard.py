@@ -19,7 +19,9 @@ MOST = {True: 200_000, False: 20_000}
 """Recordings that were enrolled or accepted, and others. They count apart, so a stranger cannot push the first out."""
 
 _APPLICATION_ID = int.from_bytes(b"SPKH")
-_OWN, _LIKELY, _MOST_HITS = 200, 8, 1_000
+_OWN, _LIKELY = 200, 4
+# A voice that glides at some pitch gives the same word whoever's it is, and such keys would swamp the others.
+_KEYS, _RECORDINGS_PER_KEY = 48, 2
 _WHOLE_SHARE = 0.9
 
 _SCHEMA = f"""
@@ -82,11 +84,10 @@ class Heard:
     def find(self, heard: Fingerprint) -> Earlier | None:
         """Among all, by the index, which can miss a much worsened copy."""
         query = """SELECT id, genuine, words FROM recordings WHERE id IN (
-                       SELECT recording FROM (
-                           SELECT recording FROM json_each(?) AS word CROSS JOIN keys ON keys.key = word.value LIMIT ?)
+                       SELECT recording FROM json_each(?) AS word CROSS JOIN keys ON keys.key = word.value
                        GROUP BY recording ORDER BY count(*) DESC, recording LIMIT ?)"""
         with self._transaction():
-            rows = self._db.execute(query, (_listed(heard.words), _MOST_HITS, _LIKELY)).fetchall()
+            rows = self._db.execute(query, (_listed(heard.words), _LIKELY)).fetchall()
         found = (Earlier(id, bool(genuine), heard.share_in([_words(blob)])) for id, genuine, blob in rows)
         return max(
             (one for one in found if one.share >= COPIED_SHARE), key=lambda one: one.share, default=None
@@ -107,7 +108,10 @@ class Heard:
             return earlier.id
         with self._transaction():
             query = "SELECT coalesce(max(turn), 0) + 1 FROM recordings WHERE genuine = ?"
-            (turn,), keys = self._db.execute(query, (genuine,)).fetchone(), _listed(heard.keys)
+            (turn,) = self._db.execute(query, (genuine,)).fetchone()
+            query = """SELECT json_group_array(value) FROM (SELECT value FROM json_each(?) AS word
+                       WHERE (SELECT count(*) FROM keys WHERE keys.key = word.value) < ? LIMIT ?)"""
+            (keys,) = self._db.execute(query, (_listed(heard.keys), _RECORDINGS_PER_KEY, _KEYS)).fetchone()
             row = names.tag(name), genuine, turn, keys, heard.words.tobytes()
             id = self._db.execute("INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
             self._db.execute("INSERT INTO keys SELECT value, ? FROM json_each(?)", (id, keys))
@@ -144,7 +148,7 @@ class Heard:
 
 
 def _listed(words: Words) -> str:
-    return json.dumps(np.unique(words[words > 0]).tolist())
+    return json.dumps(list(dict.fromkeys(words[words > 0].tolist())))
 
 
 def _words(blob: bytes) -> Words:

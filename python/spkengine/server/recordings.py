@@ -14,8 +14,6 @@ from spkengine.server.refusals import Code, Refusal
 
 J = TypeVar("J", bound=Judgement)
 
-DECODE_CPU_SECONDS = 20
-
 
 @dataclass(frozen=True)
 class Decoded:
@@ -35,6 +33,7 @@ class Recordings:
     files: list[bytes]
     reading: Reading
     max_seconds: float
+    cpu_seconds: float
 
     def decoded(self) -> Decoded:
         """The only one."""
@@ -51,7 +50,7 @@ class Recordings:
 
     def _blocks(self, warn: Warn | None) -> Iterator[Samples]:
         """They are measured block by block, since a few kilobytes can unpack into hours."""
-        length, deadline = 0, time.thread_time() + DECODE_CPU_SECONDS
+        length, deadline = 0, time.thread_time() + self.cpu_seconds
         for file in self.files:
             for block in blocks(file, self.reading, warn):
                 length += len(block)

@@ -72,7 +72,8 @@ class Upload:
         parts = form.multi_items()
         files = [(name, await part.read()) for name, part in parts if isinstance(part, UploadFile)]
         await form.close()
-        return Body(files, [(name, part) for name, part in parts if isinstance(part, str)])
+        # A browser sends the fields that were left empty too.
+        return Body(files, [(name, part) for name, part in parts if isinstance(part, str) and part])
 
     async def _chunks(self) -> AsyncGenerator[bytes, None]:
         stream, clock = self._request.stream(), asyncio.get_running_loop().time

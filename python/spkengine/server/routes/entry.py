@@ -21,6 +21,7 @@ from spkengine.server.uploads import Upload
 A = TypeVar("A", bound=Asked)
 R = TypeVar("R", bound=Recorded)
 
+DECODE_CPU_SECONDS = 20
 FILE = {"type": "string", "format": "binary"}
 
 _ANY_CALL = Code.MALFORMED, Code.BAD_TOKEN, Code.FORBIDDEN, Code.BAD_PARAMETER, Code.UNAVAILABLE
@@ -70,7 +71,7 @@ class Received(Generic[A]):
             raise Refusal(
                 Code.BAD_PARAMETER, "the form has no recording: send it as a file, with a file name"
             )
-        return Recordings(files, self.asked.reading(), self.max_seconds)
+        return Recordings(files, self.asked.reading(), self.max_seconds, DECODE_CPU_SECONDS)
 
 
 @asynccontextmanager
