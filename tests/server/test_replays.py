@@ -50,7 +50,7 @@ def copies(part):
         encoded(part(1.234, 4)),
         encoded(in_turn(silence(61.005), part(0, 5), softer(noise(8), 20))),
         encoded(in_turn(part(2.5, 5), part(0, 2.5))),
-        encoded(in_turn(*[part(1, 2.503)] * 20)),
+        encoded(in_turn(*[part(0, 4.503)] * 12)),
     ]
 
 
