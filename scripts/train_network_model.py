@@ -20,9 +20,9 @@ CHOICES = ({"vad": "energy"}, {"vad": "ltsd"}, {"denoise": True}, {"vad": "ltsd"
 # made strangers a little less alike than our made-up lines do to `compact`, and much more alike to CAM++.
 CALLS = {"compact": -0.02, "neural": 0.06}
 
-# Added to how much nearer the cohort's high voices count. CAM++ finds real children, and women of one first language
-# who were kept out of its calibration, more alike than our sped-up voices.
-HIGH_VOICES = {"compact": 0, "neural": 0.03}
+# Added everywhere, which is about 0.1 on the scale. Without it CAM++ let in 1.3 % of strangers of one sex and one first
+# language, among 80 people of speechocean762 who have no part in this model.
+EVERYWHERE = {"compact": 0, "neural": 0.015}
 
 
 def ship(model: Model) -> None:
@@ -32,13 +32,8 @@ def ship(model: Model) -> None:
         choose_recipe(spkengine.Config(backend=name, **one), registry) for one in ({}, *CHOICES)
     )
     fitted = model.subsystems[MAIN].calibration
-    start = (*fitted.start[:-1], fitted.start[-1] + CALLS[name])
-    usual = model.subsystems[MAIN].usual
-    subsystem = replace(
-        model.subsystems[MAIN],
-        calibration=fitted.model_copy(update={"start": start}),
-        usual=usual.model_copy(update={"bonus": usual.bonus + HIGH_VOICES[name]}),
-    )
+    start = (fitted.start[0] + EVERYWHERE[name], *fitted.start[1:-1], fitted.start[-1] + CALLS[name])
+    subsystem = replace(model.subsystems[MAIN], calibration=fitted.model_copy(update={"start": start}))
     model = replace(model, subsystems={MAIN: subsystem})
     calibrations = {MAIN: model.subsystems[MAIN].calibration}
     alternatives = [Alternative(recipe=recipe, calibrations=calibrations) for recipe in others]
