@@ -74,6 +74,14 @@ def test_a_noise_gate_on_both_sides_lets_few_strangers_in(empty):
     assert np.mean(passed[False]) < 0.04
 
 
+def test_a_noise_gate_makes_no_second_voice_and_hides_few(ten):
+    def doubted(sound):
+        return "at once" in ten.verify("0", gated(sound), threshold=-100).reason
+
+    assert not any(doubted(clip(recording(one), start, start + 5)) for one in PEOPLE for start in (0, 5, 10))
+    assert sum(doubted(at_once(claim(one), claim(other))) for one, other in PAIRS) >= 7
+
+
 def test_somebody_elses_clip_is_refused_and_ones_own_is_added(copy):
     assert sum(refused(WrongSpeakerError, copy, str(one), claim(other)) for one, other in PAIRS) >= 9
     assert sum(refused(WrongSpeakerError, copy, str(one), claim(one)) for one in PEOPLE) <= 1

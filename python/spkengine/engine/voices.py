@@ -27,6 +27,8 @@ _SWITCH_COSTS = 0.8, 2
 _SURE_SECONDS = 2.8, 7
 _LARGE_SHARE = 0.25
 _OVERLAP_LOG_ODDS, _OVERLAP_SECONDS = 1.5, 2
+_SPLICED_LOG_ODDS = 18
+"""Times the share of the speech that was cut out as digital silence. One voice with no pauses sounds like two."""
 _MOST_TIMES = 4
 
 
@@ -81,7 +83,9 @@ def voices(segments: Sequence[Segment], *, joined: bool = False) -> Voices | Non
     second = np.interp(np.arange(len(times)), middles, second) > 0.5
     second = second if second.mean() < 0.5 else ~second
     # Less the third that is least like two at once, which could hide the rest.
-    at_once = np.sort(overlap)[(len(overlap) - 1) // 3 :].mean() > _OVERLAP_LOG_ODDS
+    log_odds = np.sort(overlap)[(len(overlap) - 1) // 3 :].mean()
+    spliced = 1 - len(times) / (features.seconds * TICKS_PER_SECOND)
+    at_once = log_odds > _OVERLAP_LOG_ODDS + _SPLICED_LOG_ODDS * spliced
     return Voices((times[~second], times[second]), alike, bool(at_once), unit(vectors.mean(axis=0)))
 
 
