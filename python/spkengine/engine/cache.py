@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import groupby
 
 from spkengine import names
 from spkengine.engine.impostors import MOST_COMPARED, all_trials
@@ -13,11 +14,13 @@ from spkengine.plugin.registry import Registry
 from spkengine.scoring.correction import Correction
 from spkengine.scoring.gallery import Block, Gallery
 from spkengine.scoring.impostors import fitted
+from spkengine.stack import Stack
 from spkengine.store import State, Store, blocks, trials
 from spkengine.store.listing import Listing, Page
 
 _REMEMBERED_PEOPLE = 1_024  # Over all the galleries of chosen people.
 _REMEMBERED_BLOCKS = 64  # Beside those of the largest gallery so far.
+_RUN_PEOPLE, _MOST_RUN_BLOCKS = 65_536, 128
 
 
 class Cache:
@@ -34,6 +37,7 @@ class Cache:
         self._blocks: dict[tuple[int, int], Block] = {}
         self._galleries: dict[frozenset[str] | None, Gallery] = {}
         self._room, self._has_everyone = _REMEMBERED_BLOCKS, False
+        self._gathered: set[tuple[tuple[int, int], ...]] = set()
         self._pages: dict[tuple[int, int], Page] = {}
         self._standing: tuple[Correction, int] | None = None
 
@@ -43,6 +47,7 @@ class Cache:
             if self._model is None or before is None or state.model_revision != before.model_revision:
                 self._model = self._load()
                 self._blocks.clear()
+                self._gathered.clear()
             if state != before:
                 self._galleries.clear()
                 self._standing = None
@@ -102,8 +107,24 @@ class Cache:
 
     def _everyone(self) -> Gallery:
         with self._store.transaction() as db:
-            self._has_everyone = True
-            return self._gallery(blocks.revisions(db))
+            listed = blocks.revisions(db)
+        self._room, self._has_everyone = max(self._room, len(listed) + _REMEMBERED_BLOCKS), True
+        self._gather(listed)
+        return self._gallery(listed)
+
+    def _gather(self, listed: list[tuple[int, int]]) -> None:
+        """Move runs of small voiceprints to large arrays, which NumPy puts in huge pages: a search is a fifth quicker.
+
+        The last run is left, as every enrolment changes it.
+        """
+        runs = [tuple(run) for _, run in groupby(listed, lambda key: key[0] // _RUN_PEOPLE)][:-1]
+        for run in runs:
+            if run not in self._gathered and len(run) <= _MOST_RUN_BLOCKS:
+                held = list(map(self._block, run))
+                stacks = Stack.gathered([block.voiceprints for block in held])
+                for key, block, stack in zip(run, held, stacks, strict=True):
+                    self._blocks[key] = replace(block, voiceprints=stack)
+        self._gathered = set(runs)
 
     def _gallery(self, listed: list[tuple[int, int]]) -> Gallery:
         self._room = max(self._room, len(listed) + _REMEMBERED_BLOCKS)
