@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 /// Scores are passed over so many at a time, by a loop that vectorises.
 const STEP: usize = 16;
+const COLUMNS: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Entry {
@@ -35,6 +36,9 @@ impl Highest {
     /// Takes `scores` with their `offsets`, for the places from `first` on.
     #[inline(always)]
     pub fn offer(&mut self, first: usize, scores: &[f32], offsets: &[f32]) {
+        if self.entries.is_empty() && self.count <= COLUMNS {
+            self.floor = self.first_floor(scores, offsets);
+        }
         let (steps, rest) = scores.as_chunks::<STEP>();
         for (step, (scores, offsets)) in steps.iter().zip(offsets.as_chunks::<STEP>().0).enumerate() {
             let floor = self.floor;
@@ -47,8 +51,23 @@ impl Highest {
             }
         }
         for i in scores.len() - rest.len()..scores.len() {
-            self.take(first + i, scores[i], offsets[i]);
+            if scores[i] + offsets[i] >= self.floor {
+                self.take(first + i, scores[i], offsets[i]);
+            }
         }
+    }
+
+    /// The `count`th highest of the columns' tops, with the keys in [`COLUMNS`]. Few more than `count` reach it.
+    #[inline(always)]
+    fn first_floor(&self, scores: &[f32], offsets: &[f32]) -> f32 {
+        let mut tops = [f32::NEG_INFINITY; COLUMNS];
+        for (scores, offsets) in scores.as_chunks::<COLUMNS>().0.iter().zip(offsets.as_chunks::<COLUMNS>().0)
+        {
+            for i in 0..COLUMNS {
+                tops[i] = tops[i].max(scores[i] + offsets[i]);
+            }
+        }
+        *tops.select_nth_unstable_by(self.count - 1, |a, b| b.total_cmp(a)).1
     }
 
     #[inline(always)]

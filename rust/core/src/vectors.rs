@@ -1,5 +1,6 @@
 //! Vectors stored as bytes, and their dot products with probes.
 
+use std::iter::Sum;
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -170,7 +171,6 @@ fn sweep<S: Lanes, const R: usize, const P: usize>(
     let (rows, steps) = (bytes.len() / dims, dims / step);
     // Then lanes can be added in 32 bits, and no values are left over.
     let short = dims <= PRODUCTS && dims % step == 0;
-    // Each `black_box` keeps the compiler from summing across several vectors, with slow gathers.
     // Memory serves `R` streams that lie apart faster than one. Those that end early repeat the last row.
     let stream = rows.div_ceil(R);
     for top in 0..stream {
@@ -180,8 +180,7 @@ fn sweep<S: Lanes, const R: usize, const P: usize>(
             let sums = run_sums(simd, tile, probes, 0..steps, cold);
             for p in 0..P {
                 for r in 0..R {
-                    dots[p * rows + places[r]] =
-                        lanes::<S>(&std::hint::black_box(sums[p][r])).iter().sum::<i32>() as f32;
+                    dots[p * rows + places[r]] = lane_total::<S, i32>(sums[p][r]) as f32;
                 }
             }
             continue;
@@ -191,8 +190,7 @@ fn sweep<S: Lanes, const R: usize, const P: usize>(
             let sums = run_sums(simd, tile, probes, run, cold);
             for p in 0..P {
                 for r in 0..R {
-                    let own = std::hint::black_box(sums[p][r]);
-                    totals[p][r] += lanes::<S>(&own).iter().copied().map(i64::from).sum::<i64>();
+                    totals[p][r] += lane_total::<S, i64>(sums[p][r]);
                 }
             }
         }
@@ -240,6 +238,12 @@ fn run_sums<S: Lanes, const R: usize, const P: usize>(
 }
 
 #[inline(always)]
-fn lanes<S: Lanes>(sums: &S::i32s) -> &[i32] {
-    bytemuck::cast_slice(std::slice::from_ref(sums))
+fn lane_total<S: Lanes, T: From<i32> + Sum>(sums: S::i32s) -> T {
+    /// A vector that straddled two pages of the stack would take twice as long as all else.
+    #[repr(align(64))]
+    struct Aligned<V>([V; 1]);
+
+    // One vector at a time: the compiler would otherwise sum across several, with slow gathers.
+    let sums = Aligned([sums]);
+    bytemuck::cast_slice::<_, i32>(&std::hint::black_box(&sums).0).iter().copied().map(T::from).sum()
 }
