@@ -1,6 +1,5 @@
 //! Vectors stored as bytes, and their dot products with probes.
 
-use std::iter::Sum;
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -130,7 +129,7 @@ fn each_score(
     // Fetching and widening a byte costs about two multiply-adds.
     let cost = start / tasks.len().max(1) * dims * (probes.len() + 2);
     parallel::for_each(tasks.into_iter(), cost, |(first, bytes, scales)| {
-        check_values("scales", scales)?;
+        dispatch!(isa, |_simd| check_values("scales", scales))?;
         let mut dots = vec![0.0; probes.len().min(GROUP) * scales.len()];
         for span in spans(0..probes.len(), GROUP) {
             dispatch!(isa, |simd| group(simd, bytes, &probes[span.clone()], span.start == 0, &mut dots));
@@ -158,7 +157,7 @@ fn group<S: Lanes>(simd: S, bytes: &[i8], probes: &[&[i16]], cold: bool, dots: &
     }
 }
 
-/// Scores `P` probes, `R` rows at a time.
+/// Scores `P` probes. Memory serves `R` streams of rows that lie apart faster than it does one.
 #[inline(always)]
 fn sweep<S: Lanes, const R: usize, const P: usize>(
     simd: S,
@@ -167,41 +166,70 @@ fn sweep<S: Lanes, const R: usize, const P: usize>(
     cold: bool,
     dots: &mut [f32],
 ) {
-    let (dims, step) = (probes[0].len(), 2 * S::F32_LANES);
-    let (rows, steps) = (bytes.len() / dims, dims / step);
-    // Then lanes can be added in 32 bits, and no values are left over.
-    let short = dims <= PRODUCTS && dims % step == 0;
-    // Memory serves `R` streams that lie apart faster than one. Those that end early repeat the last row.
-    let stream = rows.div_ceil(R);
+    let dims = probes[0].len();
+    let rows = bytes.len() / dims;
+    assert!(probes.iter().all(|probe| probe.len() == dims) && dots.len() >= P * rows);
+    let stream = rows / R;
     for top in 0..stream {
-        let places: [usize; R] = std::array::from_fn(|r| (top + r * stream).min(rows - 1));
-        let tile: [&[i8]; R] = std::array::from_fn(|r| &bytes[places[r] * dims..][..dims]);
-        if short {
-            let sums = run_sums(simd, tile, probes, 0..steps, cold);
-            for p in 0..P {
-                for r in 0..R {
-                    dots[p * rows + places[r]] = lane_total::<S, i32>(sums[p][r]) as f32;
-                }
-            }
-            continue;
+        let mut tile = [&bytes[..0]; R];
+        for r in 0..R {
+            // SAFETY: the row is below `R * stream`, which is at most `rows`.
+            tile[r] = unsafe { bytes.get_unchecked((top + r * stream) * dims..).get_unchecked(..dims) };
         }
-        let mut totals = [[0i64; R]; P];
-        for run in spans(0..steps, PRODUCTS / 2) {
-            let sums = run_sums(simd, tile, probes, run, cold);
-            for p in 0..P {
-                for r in 0..R {
-                    totals[p][r] += lane_total::<S, i64>(sums[p][r]);
-                }
-            }
-        }
+        let found = products(simd, tile, probes, cold);
         for p in 0..P {
             for r in 0..R {
-                let rest = tile[r].iter().zip(probes[p]).skip(steps * step);
-                let rest: i32 = rest.map(|(&byte, &factor)| i32::from(byte) * i32::from(factor)).sum();
-                dots[p * rows + places[r]] = (totals[p][r] + i64::from(rest)) as f32;
+                // SAFETY: the same row, and `dots` was asserted to hold `rows` for each probe.
+                unsafe { *dots.get_unchecked_mut(p * rows + top + r * stream) = found[p][r] };
             }
         }
     }
+    for row in R * stream..rows {
+        let found = products(simd, [&bytes[row * dims..][..dims]], probes, cold);
+        for p in 0..P {
+            dots[p * rows + row] = found[p][0];
+        }
+    }
+}
+
+/// The dot product of each probe with each row, all of one length.
+#[inline(always)]
+fn products<S: Lanes, const R: usize, const P: usize>(
+    simd: S,
+    rows: [&[i8]; R],
+    probes: [&[i16]; P],
+    cold: bool,
+) -> [[f32; R]; P] {
+    let (dims, step) = (probes[0].len(), 2 * S::F32_LANES);
+    let (steps, mut dots) = (dims / step, [[0.0; R]; P]);
+    if dims <= PRODUCTS && dims.is_multiple_of(step) && (R * P).is_multiple_of(4) {
+        let sums = run_sums(simd, rows, probes, 0..steps, cold);
+        let (fours, dots_of_four) = (sums.as_flattened().as_chunks().0, dots.as_flattened_mut());
+        for i in 0..R * P / 4 {
+            let totals = short_totals(simd, fours[i]);
+            for j in 0..4 {
+                dots_of_four[4 * i + j] = totals[j] as f32;
+            }
+        }
+        return dots;
+    }
+    let mut totals = [[0i64; R]; P];
+    for run in spans(0..steps, PRODUCTS / 2) {
+        let sums = run_sums(simd, rows, probes, run, cold);
+        for p in 0..P {
+            for r in 0..R {
+                totals[p][r] += lane_total::<S>(sums[p][r]);
+            }
+        }
+    }
+    for p in 0..P {
+        for r in 0..R {
+            let rest = rows[r].iter().zip(probes[p]).skip(steps * step);
+            let rest: i32 = rest.map(|(&byte, &factor)| i32::from(byte) * i32::from(factor)).sum();
+            dots[p][r] = (totals[p][r] + i64::from(rest)) as f32;
+        }
+    }
+    dots
 }
 
 /// The sums, lane by lane, of a `run` of steps along `rows`. With `cold`, what lies behind them is fetched too.
@@ -214,14 +242,17 @@ fn run_sums<S: Lanes, const R: usize, const P: usize>(
     cold: bool,
 ) -> [[S::i32s; R]; P] {
     let step = 2 * S::F32_LANES;
-    assert!(
-        rows.iter().map(|row| row.len()).chain(probes.map(<[i16]>::len)).all(|len| len >= run.end * step)
-    );
+    for r in 0..R {
+        assert!(rows[r].len() >= run.end * step);
+    }
+    for p in 0..P {
+        assert!(probes[p].len() >= run.end * step);
+    }
     let mut sums = [[simd.splat_i32s(0); R]; P];
     for k in run {
         if cold && (k * step).is_multiple_of(CACHE_LINE) {
-            for row in rows {
-                prefetch(row.as_ptr().wrapping_add(k * step + AHEAD));
+            for r in 0..R {
+                prefetch(rows[r].as_ptr().wrapping_add(k * step + AHEAD));
             }
         }
         let part = k * step..(k + 1) * step;
@@ -237,13 +268,36 @@ fn run_sums<S: Lanes, const R: usize, const P: usize>(
     sums
 }
 
+/// The sum of the lanes of each, where that fits 32 bits.
 #[inline(always)]
-fn lane_total<S: Lanes, T: From<i32> + Sum>(sums: S::i32s) -> T {
+fn short_totals<S: Lanes>(simd: S, sums: [S::i32s; 4]) -> [i32; 4] {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = simd.avx2() {
+        use bytemuck::{Zeroable, cast, cast_slice};
+
+        // Four at once take half the shuffles, and the compiler would reach for slow gathers.
+        let (avx2, mut eights) = (simd.avx2, [Zeroable::zeroed(); 4]);
+        for i in 0..4 {
+            for &half in cast_slice::<_, [i32; 8]>(&sums[i..=i]) {
+                eights[i] = avx2._mm256_add_epi32(eights[i], cast(half));
+            }
+        }
+        let pairs =
+            [avx2._mm256_hadd_epi32(eights[0], eights[1]), avx2._mm256_hadd_epi32(eights[2], eights[3])];
+        let [low, high] = cast(avx2._mm256_hadd_epi32(pairs[0], pairs[1]));
+        return cast(simd.sse2._mm_add_epi32(low, high));
+    }
+    let _ = simd;
+    sums.map(|one| bytemuck::cast_slice::<_, i32>(&[one]).iter().sum())
+}
+
+#[inline(always)]
+fn lane_total<S: Lanes>(sums: S::i32s) -> i64 {
     /// A vector that straddled two pages of the stack would take twice as long as all else.
     #[repr(align(64))]
     struct Aligned<V>([V; 1]);
 
     // One vector at a time: the compiler would otherwise sum across several, with slow gathers.
     let sums = Aligned([sums]);
-    bytemuck::cast_slice::<_, i32>(&std::hint::black_box(&sums).0).iter().copied().map(T::from).sum()
+    bytemuck::cast_slice::<_, i32>(&std::hint::black_box(&sums).0).iter().copied().map(i64::from).sum()
 }
