@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from typing import Any, Self, overload
 
 import numpy as np
@@ -40,15 +39,6 @@ class Stack(Sequence[Arrays]):
             alike = len(whole) == len(parts) and len({part.shape[1:] for part in whole}) == 1
             columns[key] = np.concatenate(whole) if alike else [row for part in parts for row in part]
         return cls(columns, sum(map(len, stacks)))
-
-    @classmethod
-    def gathered(cls, stacks: Sequence["Stack"]) -> list[Self]:
-        """The same stacks, as views of one stretch of memory for each column."""
-        whole = cls.join(stacks).columns
-        return [
-            cls({key: column[start:end] for key, column in whole.items()}, end - start)
-            for start, end in pairwise(accumulate(map(len, stacks), initial=0))
-        ]
 
     def __len__(self) -> int:
         return self.length

@@ -28,6 +28,7 @@ def large(empty, monkeypatch):
     """Of many blocks, of which an enrolment reads a few."""
     monkeypatch.setattr(blocks, "MOST_BYTES", 1 << 16)
     monkeypatch.setattr(impostors, "_BLOCKS_AT_ONCE", 10)
+    monkeypatch.setattr(cache, "_RUN_PEOPLE", 1_024)
     for module in (cache, impostors):
         monkeypatch.setattr(module, "MOST_COMPARED", 1_000)
     people = made_up(empty, np.random.default_rng(0).normal(size=(PEOPLE, 192)))
@@ -48,6 +49,9 @@ def test_identify_agrees_with_verify_and_follows_changes(large):
         large.verify(one.name, probe("john")).score for one in found.candidates
     ]
     assert large.identify(probe("cori")).decision == "unknown"
+    large.rename("john", "Jöhn")
+    assert large.identify(probe("john")).candidates[1:] == found.candidates[1:]
+    large.rename(large.identify(probe("john")).name, "john")
     large.enroll("cori", passage("cori"))
     large.remove("john")
     assert [large.identify(probe(name)).name for name in ("john", "cori")] == [None, "cori"]

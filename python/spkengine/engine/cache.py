@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 
 from spkengine import names
 from spkengine.engine.impostors import MOST_COMPARED, all_trials
@@ -14,13 +14,15 @@ from spkengine.plugin.registry import Registry
 from spkengine.scoring.correction import Correction
 from spkengine.scoring.gallery import Block, Gallery
 from spkengine.scoring.impostors import fitted
-from spkengine.stack import Stack
 from spkengine.store import State, Store, blocks, trials
 from spkengine.store.listing import Listing, Page
 
 _REMEMBERED_PEOPLE = 1_024  # Over all the galleries of chosen people.
 _REMEMBERED_BLOCKS = 64  # Beside those of the largest gallery so far.
 _RUN_PEOPLE, _MOST_RUN_BLOCKS = 65_536, 128
+
+Key = tuple[int, int]
+"""A block's first id and its revision."""
 
 
 class Cache:
@@ -34,11 +36,11 @@ class Cache:
         self._store, self._registry, self._asked = store, registry, asked
         self._state: State | None = None
         self._model: SpeakerModel | None = None
-        self._blocks: dict[tuple[int, int], Block] = {}
+        self._blocks: dict[Key, Block] = {}
         self._galleries: dict[frozenset[str] | None, Gallery] = {}
         self._room, self._has_everyone = _REMEMBERED_BLOCKS, False
-        self._gathered: set[tuple[tuple[int, int], ...]] = set()
-        self._pages: dict[tuple[int, int], Page] = {}
+        self._runs: dict[tuple[Key, ...], Block] = {}
+        self._pages: dict[Key, Page] = {}
         self._standing: tuple[Correction, int] | None = None
 
     def model(self) -> SpeakerModel:
@@ -47,7 +49,7 @@ class Cache:
             if self._model is None or before is None or state.model_revision != before.model_revision:
                 self._model = self._load()
                 self._blocks.clear()
-                self._gathered.clear()
+                self._runs.clear()
             if state != before:
                 self._galleries.clear()
                 self._standing = None
@@ -87,7 +89,8 @@ class Cache:
             model = self.model()
             if self._has_everyone and (everyone := self.current()[1]).index(model):
                 return model, everyone
-            return model, self._gallery(blocks.sample(db, MOST_COMPARED))
+            self._make_room(listed := blocks.sample(db, MOST_COMPARED))
+            return model, Gallery(map(self._block, listed), *self.standing())
 
     def listing(self) -> Listing:
         with self._store.transaction() as db:
@@ -108,27 +111,25 @@ class Cache:
     def _everyone(self) -> Gallery:
         with self._store.transaction() as db:
             listed = blocks.revisions(db)
-        self._room, self._has_everyone = max(self._room, len(listed) + _REMEMBERED_BLOCKS), True
-        self._gather(listed)
-        return self._gallery(listed)
+        self._has_everyone = True
+        self._make_room(listed)
+        runs = [tuple(run) for _, run in groupby(listed, lambda key: key[0] // _RUN_PEOPLE)]
+        # The last run changes with every enrolment, and one of many blocks has large voiceprints.
+        self._runs = {run: self._runs[run] for run in runs[:-1] if run in self._runs}
+        for run in runs[:-1]:
+            if run not in self._runs and len(run) <= _MOST_RUN_BLOCKS:
+                self._runs[run] = self._gathered(run)
+        held = ([self._runs[run]] if run in self._runs else map(self._block, run) for run in runs)
+        return Gallery(chain.from_iterable(held), *self.standing())
 
-    def _gather(self, listed: list[tuple[int, int]]) -> None:
-        """Move runs of small voiceprints to large arrays, which NumPy puts in huge pages: a search is a fifth quicker.
+    def _gathered(self, run: tuple[Key, ...]) -> Block:
+        """A few large arrays, which NumPy puts in huge pages, are searched a fifth faster than many small ones."""
+        whole, views = blocks.gathered(list(map(self._block, run)))
+        self._blocks.update(zip(run, views, strict=True))
+        return whole
 
-        The last run is left, as every enrolment changes it.
-        """
-        runs = [tuple(run) for _, run in groupby(listed, lambda key: key[0] // _RUN_PEOPLE)][:-1]
-        for run in runs:
-            if run not in self._gathered and len(run) <= _MOST_RUN_BLOCKS:
-                held = list(map(self._block, run))
-                stacks = Stack.gathered([block.voiceprints for block in held])
-                for key, block, stack in zip(run, held, stacks, strict=True):
-                    self._blocks[key] = replace(block, voiceprints=stack)
-        self._gathered = set(runs)
-
-    def _gallery(self, listed: list[tuple[int, int]]) -> Gallery:
+    def _make_room(self, listed: list[Key]) -> None:
         self._room = max(self._room, len(listed) + _REMEMBERED_BLOCKS)
-        return Gallery(map(self._block, listed), *self.standing())
 
     def _some(self, chosen: Iterable[str]) -> Gallery:
         people = []
@@ -138,7 +139,7 @@ class Cache:
                 people.append(block[block.ids.searchsorted([id])])
         return Gallery([Block.join(people)], *self.standing())
 
-    def _block(self, key: tuple[int, int]) -> Block:
+    def _block(self, key: Key) -> Block:
         if key not in self._blocks:
             if len(self._blocks) >= self._room:
                 del self._blocks[next(iter(self._blocks))]

@@ -7,7 +7,6 @@ entry could not reach the winners under any conditions that the gallery holds.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,10 +14,11 @@ from numpy.typing import NDArray
 
 from spkengine import kernels
 from spkengine.arrays import Scores
+from spkengine.lazy import lazy
 from spkengine.scoring.calibration import Calibration
 from spkengine.scoring.cohort import COHORT_MEAN, Side, UsualLikeness, normalize
 
-_SHORTLISTED = 1 / 1_024, 1 / 32  # Of everyone: at first, and if that is not enough.
+_SHORTLISTED = 1 / 2_048, 1 / 32  # Of everyone: at first, and if that is not enough.
 _FOR_EACH_WINNER = 16
 _ROUNDING = 1e-4  # The core ranks in single precision.
 
@@ -30,7 +30,7 @@ class Pack:
     packed: Any
     side: Side
 
-    @cached_property
+    @lazy
     def extremes(self) -> Side:
         """(2, 5): the least and the most in each column."""
         columns = self.side.T.copy()

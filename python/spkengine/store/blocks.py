@@ -8,6 +8,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from spkengine.errors import DamagedStoreError
 from spkengine.names import some_of
 from spkengine.scoring.gallery import Block
+from spkengine.stack import Stack
 from spkengine.store import blobs
 
 MOST_BYTES = 1 << 19
@@ -109,6 +111,23 @@ def read(db: sqlite3.Connection, first: int) -> Block:
         raise DamagedStoreError(
             f"the voiceprints of {some_of(listed.names)} are damaged: restore a backup, or run `spkengine rebuild`"
         ) from error
+
+
+def gathered(blocks: Sequence[Block]) -> tuple[Block, list[Block]]:
+    """All of `blocks` as one, and each of them again as a view of that."""
+    texts = [str(block.names).encode() for block in blocks]
+    lines, stack = np.frombuffer(b"\n".join(texts), np.uint8), Stack.join(one.voiceprints for one in blocks)
+    ids, seconds = (
+        np.concatenate([one.ids for one in blocks]),
+        np.concatenate([one.speech_seconds for one in blocks]),
+    )
+    rows = pairwise(accumulate(map(len, blocks), initial=0))
+    spans = pairwise(accumulate((len(text) + 1 for text in texts), initial=0))
+    views = []
+    for (first, end), (start, stop) in zip(rows, spans, strict=True):
+        own = Stack({key: column[first:end] for key, column in stack.columns.items()}, end - first)
+        views.append(Block(ids[first:end], Names(lines[start : stop - 1]), seconds[first:end], own))
+    return Block(ids, Names(lines), seconds, stack), views
 
 
 def replace(db: sqlite3.Connection, id: int, person: Block | None) -> None:
