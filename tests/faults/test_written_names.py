@@ -80,7 +80,7 @@ def test_a_name_is_kept_apart_from_people_who_are_not_in_the_recording(cli, engi
 def test_the_table_tells_a_person_from_a_stranger(cli, engine):
     engine.rename("john", "Speaker 2")
     said = cli("label", SAMPLES / "conversation.opus", "--store", engine.path).out
-    assert re.search(r"Talk time: Speaker 2 \(enrolled\) \d.*Speaker 1 \d", said)
+    assert re.search(r"Talk time: Speaker 2 \(enrolled\) \d.*Speaker 3 \d", said)
 
 
 def test_a_files_name_is_never_obeyed(cli, engine, tmp_path):

@@ -28,7 +28,7 @@ async def test_a_file_is_labelled_and_saved_in_every_format(run_app, engine, tmp
         for turn in turns:
             assert turn.speaker in user.reads(page.speaker)
             await user.press("down")
-        for name in ("john", "cori", "Speaker 1"):
+        for name in ("john", "cori", "Speaker 3"):
             assert name in user.reads(page.totals)
             assert name in user.reads(page.timeline)
         for kind in (*reports.FORMATS, "html"):
@@ -36,7 +36,7 @@ async def test_a_file_is_labelled_and_saved_in_every_format(run_app, engine, tmp
             await user.enter(f"talk.{kind}")
     for kind in reports.FORMATS:
         assert (tmp_path / f"talk.{kind}").read_text() == reports.render_turns(turns, kind, source=str(TALK))
-    assert "Speaker 1" in (tmp_path / "talk.html").read_text(encoding="utf-8")
+    assert "Speaker 3" in (tmp_path / "talk.html").read_text(encoding="utf-8")
 
 
 async def test_strangers_get_lanes_and_one_is_named_and_enrolled(run_app, empty):
@@ -58,14 +58,14 @@ async def test_a_voice_that_is_not_theirs_is_refused_as_on_enrol(run_app, engine
     async with run_app(engine, demo=True) as user:
         await user.press("f4", "1")
         page = user.app.page
-        await user.press(*["down"] * speakers(page).index("Speaker 1"))
+        await user.press(*["down"] * speakers(page).index("Speaker 3"))
         for answer, clips in (("Leave it out", 1), ("It is the same person", 2)):
             await user.press("n")
             await user.enter("JOHN")
             assert "Somebody else?" in user.screen
             assert "force" not in user.screen
             await user.choose(answer)
-            assert (engine.speaker("john").clips, "Speaker 1" in speakers(page)) == (clips, clips == 1)
+            assert (engine.speaker("john").clips, "Speaker 3" in speakers(page)) == (clips, clips == 1)
 
 
 async def test_the_number_of_speakers_is_given_for_one_conversation(run_app, empty):

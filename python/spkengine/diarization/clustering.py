@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spkengine import kernels
-from spkengine.diarization.windows import HOP_SECONDS, beyond_chance, likeness, steadiness
+from spkengine.diarization.windows import HOP_SECONDS, beyond_chance, cosines, likeness, steadiness
 from spkengine.jobs import checkpoint
 from spkengine.plugin import Survey, Vectors, unit
 
@@ -32,13 +32,14 @@ def cluster(pieces: Iterable[Vectors], fewest: int = 1, most: int | None = None)
     """
     chunks, found = [], []
     for chunk in _chunks(pieces):
-        chunks.append(chunk.astype(np.float16))
+        chunks.append(np.rint(127 * chunk).astype(np.int8))
         if len(chunk) == _CHUNK or found:
             found.append(_settled(chunk, _groups(chunk, fewest), fewest, None, _LEAST_SECONDS[0]))
     if not chunks:
         return np.zeros(0, np.intp)
     vectors = np.concatenate(chunks, dtype=np.float32)
     chunks.clear()
+    vectors /= 127
     groups = _joined(vectors, found, fewest) if found else _groups(vectors, fewest)
     least_seconds = float(np.clip(_LEAST_SHARE * HOP_SECONDS * len(vectors), *_LEAST_SECONDS))
     labels = _settled(vectors, groups, fewest, most, least_seconds)
@@ -95,7 +96,7 @@ def _groups(vectors: Vectors, fewest: int) -> Vectors:
     longer = unit(vectors[:-2:2] + vectors[1:-1:2] + vectors[2::2])
     if len(longer) < 3:
         return np.asarray(vectors.sum(axis=0, keepdims=True))
-    tree = linkage((1 - squareform(_cosines(longer, longer), checks=False)).clip(0), "average")
+    tree = linkage((1 - squareform(cosines(longer, longer), checks=False)).clip(0), "average")
     labels = fcluster(tree, 1 - _GROUP_COSINE, "distance") - 1
     if labels.max() + 1 < 2 * fewest:
         labels = fcluster(tree, 2 * fewest, "maxclust") - 1
@@ -138,14 +139,14 @@ def _settled(vectors: Vectors, sums: Vectors, fewest: int, most: int | None, lea
 
 def _followed(vectors: Vectors, sums: Vectors, switch_cost: float) -> Labels:
     """The likeliest way through the groups. Those that it does not pass are gone."""
-    return _renumbered(kernels.best_path(_cosines(vectors, unit(sums)), switch_cost=switch_cost))
+    return _renumbered(kernels.best_path(cosines(vectors, unit(sums)), switch_cost=switch_cost))
 
 
 def _with_brief_speakers(vectors: Vectors, labels: Labels, fewest: int) -> Labels:
     """Each of `fewest` who was not found gets the second of speech that is least like its speaker."""
     if labels.max() + 1 >= fewest or len(vectors) < 2 * _APART:
         return labels
-    own = _cosines(vectors, unit(_sums(vectors, labels)))[np.arange(len(labels)), labels]
+    own = cosines(vectors, unit(_sums(vectors, labels)))[np.arange(len(labels)), labels]
     fits = np.convolve(own, np.ones(_APART), "valid")
     while labels.max() + 1 < fewest and np.isfinite(fits[start := int(fits.argmin())]):
         labels[start : start + _APART] = labels.max() + 1
@@ -167,16 +168,11 @@ def _distinct_seconds(vectors: Vectors, labels: Labels) -> NDArray[np.float64]:
 
     def count(own: NDArray[np.intp]) -> int:
         own = own[:: -(-len(own) // _COUNTED)]
-        repeats = (_cosines(vectors[own], vectors[own]) > _REPEAT_COSINE) & (own[:, None] >= own + _APART)
+        repeats = (cosines(vectors[own], vectors[own]) > _REPEAT_COSINE) & (own[:, None] >= own + _APART)
         return int(np.count_nonzero(~repeats.any(axis=1)))
 
     members = np.split(labels.argsort(kind="stable"), np.bincount(labels).cumsum()[:-1])
     return HOP_SECONDS * np.array(list(map(count, members)), np.float64)
-
-
-def _cosines(rows: Vectors, columns: Vectors) -> Vectors:
-    """Of unit vectors. Unlike NumPy's product, it does not depend on the number of threads."""
-    return kernels.Dense(columns.T)(rows)
 
 
 def _sums(vectors: Vectors, labels: Labels) -> Vectors:

@@ -14,10 +14,11 @@ from spkengine.diarization.recording import LONGEST_PAUSE, SpeakerCount, Voice, 
 from spkengine.frontend.segments import PROBE_SECONDS, Segment, bounded, speech_seconds
 from spkengine.frontend.spans import within
 from spkengine.jobs import Progress, parallel
+from spkengine.model.speaker_model import SpeakerModel
 from spkengine.results import Turn, Turns
 from spkengine.scoring.calibration import threshold_for
 from spkengine.scoring.correction import Correction, fit_correction
-from spkengine.scoring.gallery import Gallery
+from spkengine.scoring.gallery import Gallery, Probe
 
 _LINK_RATE = 0.02
 _LEARNT_RECORDINGS = 3  # A voice is known by so many of the first recordings that it is in.
@@ -29,6 +30,23 @@ class _Stranger:
     seconds: float = 0
     voiceprints: list[Arrays] = field(default_factory=list)
     voiceprint: Arrays | None = None
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """What one recording shows of a stranger's voice."""
+
+    seconds: float
+    voiceprint: Arrays
+    probe: Probe
+
+
+def _sample(model: SpeakerModel, speech: list[Segment]) -> _Sample | None:
+    if (seconds := speech_seconds(speech)) < _LEAST_LINKED_SECONDS or not (
+        voiceprint := model.enroll(speech)
+    ):
+        return None
+    return _Sample(seconds, voiceprint, model.as_probe(voiceprint) or model.probe(speech))
 
 
 class Labeller:
@@ -75,7 +93,8 @@ class Labeller:
         speech = (
             extractor.segments(within(blocks(audio, self._reading), spans)) for spans in wanted.values()
         )
-        self._learn(naming, dict(zip(wanted, (bounded(one, PROBE_SECONDS) for one in speech), strict=True)))
+        samples = (_sample(naming.model, bounded(one, PROBE_SECONDS)) for one in speech)
+        self._learn(naming, dict(zip(wanted, samples, strict=True)))
 
     def _labels(self, naming: Naming, voices: Sequence[Voice], found: Sequence[Name]) -> list[str]:
         """A stranger's number is their place among all the voices, so it stays when another is given a name.
@@ -84,10 +103,10 @@ class Labeller:
         """
         labels = {place: one.name for place, one in enumerate(found) if one.name}
         taken = {names.fold(name) for name in labels.values()}
-        unknown = {
-            place: voice.speech() for place, voice in enumerate(voices) if self._link and place not in labels
-        }
-        labels |= self._linked(naming, unknown)
+        unknown = [place for place in range(len(voices)) if place not in labels]
+        heard = parallel(lambda place: _sample(naming.model, voices[place].speech()), unknown)
+        samples = dict(zip(unknown, heard, strict=True)) if self._link else {}
+        labels |= self._linked(naming, samples)
         first = max(map(number_of, self._strangers), default=0) + 1
         for place in sorted(set(range(len(voices))) - set(labels)):
             # Somebody may be enrolled as "Speaker 2". Moving the next strangers up would give them others' numbers.
@@ -98,10 +117,10 @@ class Labeller:
                 if names.fold(label) not in taken
             )
             taken.add(names.fold(labels[place]))
-        self._learn(naming, {labels[place]: speech for place, speech in unknown.items()})
+        self._learn(naming, {labels[place]: sample for place, sample in samples.items()})
         return [labels[place] for place in range(len(voices))]
 
-    def _linked(self, naming: Naming, voices: dict[int, list[Segment]]) -> dict[int, str]:
+    def _linked(self, naming: Naming, voices: dict[int, _Sample | None]) -> dict[int, str]:
         """The earlier stranger that each voice is, if any. No two voices of a recording are the same one."""
         known = {
             label: (one.seconds, one.voiceprint) for label, one in self._strangers.items() if one.voiceprint
@@ -110,12 +129,11 @@ class Labeller:
             return {}
         own = fit_correction(np.array(self._impostor_scores), len(known))
         gallery = Gallery.of(known, max(own, naming.gallery.correction, key=lambda one: one.shift))
-        probes = {index: naming.model.probe(speech) for index, speech in voices.items()}
         matches = [
             (match.score, index, match.name)
-            for index, probe in probes.items()
-            if probe.seconds >= _LEAST_LINKED_SECONDS
-            for match in gallery.search(probe, 3)
+            for index, sample in voices.items()
+            if sample
+            for match in gallery.search(sample.probe, 3)
         ]
         linked: dict[int, str] = {}
         for score, index, label in sorted(matches, reverse=True):
@@ -127,19 +145,19 @@ class Labeller:
                 linked[index] = label
         return linked
 
-    def _learn(self, naming: Naming, voices: dict[str, list[Segment]]) -> None:
+    def _learn(self, naming: Naming, voices: dict[str, _Sample | None]) -> None:
         model, together = naming.model, dict[str, tuple[float, Arrays]]()
-        for label, speech in voices.items():
-            one, seconds = self._strangers.setdefault(label, _Stranger()), speech_seconds(speech)
-            due = len(one.voiceprints) < _LEARNT_RECORDINGS and seconds >= _LEAST_LINKED_SECONDS
-            if due and (voiceprint := model.enroll(speech)):
+        for label, sample in voices.items():
+            one = self._strangers.setdefault(label, _Stranger())
+            if sample and len(one.voiceprints) < _LEARNT_RECORDINGS:
                 # The people of one recording are known to differ, so they show how alike this archive's strangers are.
                 if together and model.calibration:
-                    probe = model.as_probe(voiceprint) or model.probe(speech)
-                    self._impostor_scores += Gallery.of(together, Correction()).scores(probe)[0].tolist()
-                together[label] = seconds, voiceprint
-                one.voiceprints.append(voiceprint)
-                one.seconds += seconds
+                    self._impostor_scores += (
+                        Gallery.of(together, Correction()).scores(sample.probe)[0].tolist()
+                    )
+                together[label] = sample.seconds, sample.voiceprint
+                one.voiceprints.append(sample.voiceprint)
+                one.seconds += sample.seconds
                 one.voiceprint = model.merge(one.voiceprints) or one.voiceprint
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from numbers import Integral
 
 import numpy as np
@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from spkengine.arrays import TICK, TICKS_PER_SECOND, Samples, Ticks
 from spkengine.diarization.clustering import Labels, cluster
-from spkengine.diarization.excerpts import Excerpts
-from spkengine.diarization.windows import built_in, survey
+from spkengine.diarization.excerpts import Excerpt, Excerpts, excerpts_of
+from spkengine.diarization.windows import built_in, long_survey
 from spkengine.errors import ArgumentError
 from spkengine.frontend.segments import LEAST_SECONDS, Segment, cut
 from spkengine.jobs import parallel
@@ -39,7 +39,7 @@ class Voice:
 class _Heard:
     """A stretch of a recording: its spoken ticks, the vectors of its windows, and the ticks of their middles."""
 
-    segment: Segment
+    excerpts: list[Excerpt]
     spoken: Ticks
     vectors: Vectors
     middles: Ticks
@@ -67,7 +67,8 @@ def diarize(blocks: Iterable[Samples], gate: Vad, speakers: SpeakerCount = None)
 
     def windows() -> Iterator[Vectors]:
         for heard in filter(None, parallel(partial(_hear, gate), _stretches(blocks))):
-            excerpts.offer(heard.segment, heard.vectors, heard.middles)
+            for excerpt in heard.excerpts:
+                excerpts.offer(excerpt)
             spoken.append(heard.spoken.astype(np.int32))
             middles.append(heard.middles)
             yield heard.vectors
@@ -79,14 +80,14 @@ def diarize(blocks: Iterable[Samples], gate: Vad, speakers: SpeakerCount = None)
     turns: dict[int, list[tuple[float, float]]] = {}
     for label, start, end in _turns(ticks, labels):
         turns.setdefault(label, []).append((start / TICKS_PER_SECOND, end / TICKS_PER_SECOND))
-    return [Voice(own, cache(partial(excerpts.of, ticks[labels == label]))) for label, own in turns.items()]
+    return [Voice(own, partial(excerpts.of, ticks[labels == label])) for label, own in turns.items()]
 
 
 def _stretches(blocks: Iterable[Samples]) -> Iterator[tuple[Samples, int]]:
     """Each with the tick at which it starts."""
     start = 0
     for samples in cut(blocks):
-        yield samples, start
+        yield samples.copy(), start  # A view would hold all that it was cut from while it waits.
         start += len(samples) // TICK
 
 
@@ -99,9 +100,10 @@ def _hear(gate: Vad, stretch: tuple[Samples, int]) -> _Heard | None:
         or not (features := built_in().extractor.features([segment])).utterances
     ):
         return None
-    found, times = survey(features.utterances[0]), features.times[0]
-    middles = times[(found.spans.sum(axis=1) // 2).clip(max=len(times) - 1)]
-    return _Heard(segment, start + np.flatnonzero(speech), found.vectors, middles)
+    vectors, frames = long_survey(features.utterances[0])
+    middles = features.times[0][frames]
+    excerpts = excerpts_of(segment, start, vectors, middles)
+    return _Heard(excerpts, start + np.flatnonzero(speech), vectors, middles)
 
 
 def _by_tick(ticks: NDArray[np.integer], middles: Ticks, labels: Labels) -> NDArray[np.int16]:

@@ -6,7 +6,8 @@ from typing import Protocol, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from spkengine.arrays import TICKS_PER_SECOND, Frames
+from spkengine import kernels
+from spkengine.arrays import TICKS_PER_SECOND, Frames, Ticks
 from spkengine.config import BUILT_IN_BACKEND, Config
 from spkengine.model.choose import choose_model
 from spkengine.model.speaker_model import Scorer
@@ -16,6 +17,7 @@ from spkengine.plugin.registry import Registry
 HOP_SECONDS = Survey.HOP / TICKS_PER_SECOND
 
 _HALF_KNOWN_SECONDS = 1.5
+_PART_HOPS = 36
 
 
 class _Surveyor(Protocol):
@@ -30,6 +32,21 @@ def built_in() -> Scorer:
 def survey(frames: Frames) -> Survey:
     """Of frames from `built_in().extractor`, which are one for each tick."""
     return cast(_Surveyor, built_in().backend).survey(frames)
+
+
+def long_survey(frames: Frames) -> tuple[Vectors, Ticks]:
+    """The windows' vectors and middle frames, a part at a time: the network's memory grows with what it is given."""
+    hops = max(len(frames) - Survey.WINDOW, 0) // Survey.HOP + 1
+    edges = np.linspace(0, hops, -(-hops // _PART_HOPS) + 1).astype(np.intp) * Survey.HOP
+    ends = [*(edges[1:-1] + Survey.WINDOW - Survey.HOP), len(frames)]
+    parts = [(start, survey(frames[start:end])) for start, end in zip(edges, ends, strict=False)]
+    middles = np.concatenate([start + one.spans.sum(axis=1) // 2 for start, one in parts])
+    return np.vstack([one.vectors for _, one in parts]), middles.clip(max=len(frames) - 1)
+
+
+def cosines(rows: Vectors, columns: Vectors) -> Vectors:
+    """Of unit vectors. Unlike NumPy's product, it does not depend on the number of threads."""
+    return kernels.Dense(columns.T)(rows)
 
 
 def likeness(sums: Vectors, seconds: ArrayLike) -> NDArray[np.float64]:
