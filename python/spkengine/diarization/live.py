@@ -19,10 +19,10 @@ WINDOW = 100
 """The ticks of speech that each look hears."""
 
 _FIRST_LOOK = 60  # Ticks of speech before a turn is shown.
-_SAME_COSINE, _SWITCH_COST = 0.25, 0.07  # Looks less like the speaker add up, until they show a change.
+_SAME_COSINE, _SWITCH_COST = 0.34, 0.15  # Looks less like the speaker add up, until they show a change.
 _SETTLED = 160  # Ticks of speech after which a turn is taken for real, and that before it has ended.
-_AS_IF_SECONDS = 3.3, 5
-_LEAST_NEW_SECONDS = 1.2  # A shorter turn is the nearest voice's.
+_AS_IF_SECONDS = 5.5, 8
+_LEAST_NEW_SECONDS = 2  # A shorter turn is the nearest voice's.
 _SAMPLE_SECONDS, _RENAMING_GROWTH = 20, 1.5
 
 
@@ -145,8 +145,11 @@ class Conversation:
         turn = self._open
         turn.own.total += vector + sum(self._doubted)
         turn.own.seconds, self._doubted = turn.spoken / TICKS_PER_SECOND, []
+        speech = self._sampled(turn, spoken[spoken >= turn.sampled])
+        self._name(turn.own, speech)
         turn.voice = self._nearest(turn.own, False) or turn.own
-        self._name(turn, spoken[spoken >= turn.sampled])
+        if turn.voice is not turn.own:
+            self._name(turn.voice, turn.voice.speech + speech)
         if self._before and turn.spoken >= _SETTLED and not _continued(self._before, self._as_turn(turn)):
             self._finished.append(self._before)
             self._before = None
@@ -163,28 +166,37 @@ class Conversation:
         return unit(survey(utterances[0]).vectors.sum(axis=0)) if utterances else None
 
     def _nearest(self, own: _Voice, anyway: bool) -> _Voice | None:
-        if not self._voices:
+        """What the store's backend makes of this turn alone outweighs a likeness to some other person's voice."""
+        name = own.name.name
+        if name and (same := [voice for voice in self._voices if voice.name.name == name]):
+            return same[0]
+        unlike_anyone = own.seconds >= _LEAST_NEW_SECONDS and self._naming().rules_out(own.name)
+        if not (voices := [one for one in self._voices if not (one.name.name and (name or unlike_anyone))]):
             return None
-        seconds = np.array([voice.seconds for voice in (own, *self._voices)])
-        alike = likeness(np.array([voice.total for voice in (own, *self._voices)]), seconds)[0, 1:]
+        seconds = np.array([voice.seconds for voice in (own, *voices)])
+        alike = likeness(np.array([voice.total for voice in (own, *voices)]), seconds)[0, 1:]
         # A turn was not picked for being different, so a short one must be as alike as a longer one.
         excess = beyond_chance(alike, np.minimum(seconds[1:], own.seconds).clip(*_AS_IF_SECONDS))
-        return self._voices[int(alike.argmax())] if anyway or excess[alike.argmax()] > 0 else None
+        return voices[int(alike.argmax())] if anyway or excess[alike.argmax()] > 0 else None
 
-    def _name(self, turn: _Turn, unsampled: Ticks) -> None:
-        """Ask the store's backend again whenever there is half as much speech again, or the store has changed."""
-        speech = [*(turn.voice.speech if turn.voice is not turn.own else ()), *turn.own.speech]
+    def _sampled(self, turn: _Turn, unsampled: Ticks) -> list[Segment]:
+        """The speech by which the turn is named."""
+        speech = list(turn.own.speech)
         if speech_seconds(speech) < _SAMPLE_SECONDS and len(unsampled) >= STEP:
             speech.append(self._segment(unsampled))
             if len(unsampled) >= 2 * WINDOW:
                 turn.own.speech.append(speech[-1])
                 turn.sampled = int(unsampled[-1]) + 1
-        naming, seconds, (before, then) = self._naming(), speech_seconds(speech), turn.voice.named_at
-        if naming is not before or seconds >= _RENAMING_GROWTH * then:
+        return speech
+
+    def _name(self, voice: _Voice, speech: list[Segment]) -> None:
+        """Ask the store's backend again whenever there is half as much speech again, or the store has changed."""
+        naming, seconds, (before, then) = self._naming(), speech_seconds(speech), voice.named_at
+        if naming is not before or (then < _SAMPLE_SECONDS and seconds >= _RENAMING_GROWTH * then):
             name = naming.name(speech)
-            others = [voice.name for voice in self._voices if voice is not turn.voice]
-            turn.voice.name = name if seconds < 3 or naming.stands(name, others) else Name(None, name.score)
-            turn.voice.named_at = naming, seconds
+            others = [other.name for other in self._voices if other is not voice]
+            voice.name = name if seconds < 3 or naming.stands(name, others) else Name(None, name.score)
+            voice.named_at = naming, seconds
 
     def _as_turn(self, turn: _Turn) -> Turn:
         name, score = turn.voice.name
@@ -208,7 +220,8 @@ class Conversation:
         else:
             turn.voice.total += turn.own.total
             turn.voice.seconds += turn.own.seconds
-            turn.voice.speech += turn.own.speech
+            if speech_seconds(turn.voice.speech) < _SAMPLE_SECONDS:
+                turn.voice.speech += turn.own.speech
         turn.voice.label = turn.voice.label or (None if ended.name else ended.speaker)
         if self._before and not _continued(self._before, ended):
             self._finished.append(self._before)

@@ -7,11 +7,13 @@ from typing import NamedTuple, Self
 
 from spkengine.frontend.segments import LEAST_SECONDS, Segment
 from spkengine.model.speaker_model import SpeakerModel
+from spkengine.scoring.calibration import threshold_for
 from spkengine.scoring.gallery import Gallery
 from spkengine.scoring.policy import Policy
 
 _CANDIDATES = 8
 _LEVEL_SHARE = 0.65
+_COMMON_RATE = 0.1
 
 
 class Name(NamedTuple):
@@ -45,6 +47,14 @@ class Naming:
             if seconds >= self.least_seconds:
                 return Name(name if self.threshold is None or score >= self.threshold else None, score)
         return Name()
+
+    def rules_out(self, one: Name) -> bool:
+        """Whether even its best match scores as strangers commonly do."""
+        return (
+            bool(self.model.calibration)
+            and one.name is None
+            and (one.score or 0) < threshold_for(_COMMON_RATE)
+        )
 
     def stands(self, one: Name, others: Sequence[Name], *, distinct: bool = False) -> bool:
         """Whether a voice keeps its name beside the `others` of its conversation, which may be known to be `distinct`.
