@@ -1,6 +1,7 @@
 """Thousands of made-up people beside two real ones."""
 
 import sqlite3
+import sys
 from contextlib import closing
 from dataclasses import replace
 
@@ -120,3 +121,28 @@ def test_a_search_of_names_has_the_best_first_however_many_match(large):
     search = large.directory().search
     assert [one.name for one in search("son")[:5]] == ["Son", "són", "Sonja", "Ada Son", "person 0"]
     assert (len(search("son")), len(search("n 499")), len(search("nobody"))) == (MOST_FOUND, 11, 0)
+
+
+def test_everyone_is_exported_once_though_the_store_changes_meanwhile(large):
+    names, exported = list(large.directory().names()), {}
+    for name, voiceprint in large.voiceprints():
+        assert name not in exported
+        exported[name] = voiceprint
+        if name == "person 4990":
+            large.add_voiceprints((f"late {row}", voiceprint) for row in range(100))
+        if name == "person 0":
+            large.remove("person 4000")
+    names.remove("person 4000")
+    assert list(exported) == [*names, *(f"late {row}" for row in range(100))]
+    assert exported["john"] == large.voiceprint("john")
+
+
+def test_the_command_lists_some_or_all(large, cli, monkeypatch):
+    def listed(*arguments):
+        return cli("speakers", *arguments, "--store", large.path).out.splitlines()
+
+    assert [line.split()[0] for line in listed("OHN")] == ["Name", "john"]
+    assert listed("[b]") == ["Nobody has '[b]' in their name."]
+    assert (len(listed("--limit", 3)), len(listed()), listed()[1][:4]) == (4, PEOPLE + 1, "john")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert (len(listed()), "of 5,000 people" in listed()[-1], len(listed("--json"))) == (1_002, True, PEOPLE)

@@ -286,6 +286,23 @@ class Engine:
             row = self._store.get(name)
             return exchange.exported(self._cache.model(), row.speech_seconds, self._store.voiceprint(row))
 
+    def voiceprints(self) -> Iterator[tuple[str, Voiceprint]]:
+        """Everyone's name and voiceprint in the order of enrolment, as `add_voiceprints` takes them.
+
+        Memory stays bounded, and the store can be changed meanwhile.
+        """
+        last = 0
+        while True:
+            with self._store.transaction() as db:
+                model, block = self._cache.model(), blocks.after(db, last)
+            if block is None:
+                return
+            last = int(block.ids[-1])
+            for name, seconds, arrays in zip(
+                block.names, block.speech_seconds.tolist(), block.voiceprints, strict=True
+            ):
+                yield name, exchange.exported(model, seconds, arrays)
+
     def add_voiceprints(
         self,
         pairs: Iterable[tuple[str, Voiceprint]],

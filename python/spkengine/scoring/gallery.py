@@ -71,8 +71,11 @@ class Block:
         return len(self.ids)
 
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> "Block":
-        listed = list(self.names)
-        names = [listed[row] for row in np.arange(len(self))[rows].tolist()]
+        chosen = np.arange(len(self))[rows].tolist()
+        listed = (
+            self.names if 16 * len(chosen) < len(self) else list(self.names)
+        )  # A store's are decoded on demand.
+        names = [listed[row] for row in chosen]
         return Block(self.ids[rows], names, self.speech_seconds[rows], self.voiceprints[rows])
 
     def __reduce__(self) -> tuple[type["Block"], tuple[Any, ...]]:

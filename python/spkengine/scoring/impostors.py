@@ -30,8 +30,9 @@ def impostor_trials(gallery: Gallery, probe: Probe, own: int | None) -> Trials:
     """Those to keep of one person, whose `own` id may be in `gallery`."""
     rng = np.random.default_rng([len(gallery), own or 0])
     if gallery.index(probe.model):
-        # One block is drawn from, so that not everyone need be calibrated.
-        part = Gallery([gallery.locate(int(rng.integers(len(gallery))))[0]])
+        # All are drawn from one block, and only they are calibrated.
+        block = gallery.locate(int(rng.integers(len(gallery))))[0]
+        part = Gallery([block[rng.choice(len(block), min(_DRAWN, len(block)), replace=False)]])
         drawn = _trials(part.ids, part.uncorrected(probe)[0], own)
         places, scores = gallery.best(probe, _HIGHEST + 1)
         ids = [block.ids[row] for block, row in map(gallery.locate, places.tolist())]

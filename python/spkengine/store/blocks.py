@@ -113,6 +113,16 @@ def read(db: sqlite3.Connection, first: int) -> Block:
         ) from error
 
 
+def after(db: sqlite3.Connection, id: int) -> Block | None:
+    """The people who follow that id, as many as share a block."""
+    query = """SELECT first FROM blocks WHERE first >= (SELECT coalesce(max(first), 0) FROM blocks WHERE first <= ?)
+               ORDER BY first LIMIT 2"""
+    for (first,) in db.execute(query, (id,)).fetchall():
+        if (ids := people(db, first).ids)[-1] > id:
+            return read(db, first)[int(ids.searchsorted(id, "right")) :]
+    return None
+
+
 def gathered(blocks: Sequence[Block]) -> tuple[Block, list[Block]]:
     """All of `blocks` as one, and each of them again as a view of that."""
     texts = [str(block.names).encode() for block in blocks]
