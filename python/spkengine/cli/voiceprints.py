@@ -151,9 +151,10 @@ def voiceprints(
 
     write = writer(out, [])
     with o.open_engine(store) as engine:
-        people = list(map(engine.speaker, names)) if names else engine.speakers()
-        write(Entry(engine.voiceprint(person.name), person.name) for person in people)
-    _report(out, len(people), as_json)
+        named = [(engine.speaker(name).name, engine.voiceprint(name)) for name in names or []]
+        write(Entry(voiceprint, name) for name, voiceprint in named or engine.voiceprints())
+        count = len(named) or engine.count()
+    _report(out, count, as_json)
 
 
 def add_voiceprints(
