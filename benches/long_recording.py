@@ -1,6 +1,6 @@
 """How fast `label` is on an hour of eight enrolled people, decoding included, and its memory on four hours.
 
-    python benches/long_recording.py [--format flac|wav|mp3|opus] [--backends compact neural]
+python benches/long_recording.py [--format flac|wav|mp3|opus] [--backends compact neural]
 """
 
 import argparse
@@ -42,7 +42,9 @@ def speed(engine: Engine, title: str, hour: Path) -> None:
         found.append(timed(partial(engine.label, hour), 8))
     (turns, one), (same, two) = found
     speakers = require(turns == same, f"{len({turn.speaker for turn in turns})} speakers")
-    print(f"{title}: {_HOUR / one:.0f} times real time; two threads {one / two:.2f} times as fast; {speakers}")
+    print(
+        f"{title}: {_HOUR / one:.0f} times real time; two threads {one / two:.2f} times as fast; {speakers}"
+    )
 
 
 def main() -> None:
@@ -56,13 +58,18 @@ def main() -> None:
         hour = written(Path(folder, f"hour.{arguments.format}"), samples)
         four = written(Path(folder, "four.wav"), samples, 4)
         for backend in arguments.backends:
-            with Engine.open(store := Path(folder, backend), backend=backend, options=options_for(backend)) as engine:
+            with Engine.open(
+                store := Path(folder, backend), backend=backend, options=options_for(backend)
+            ) as engine:
                 for name in talk.truth.labels():
                     speech = Audio(dialogues.sessions("dev")[name][0][:ENROLLED], SAMPLE_RATE)
                     engine.enroll(name, speech, force=True)
                 speed(engine, f"{backend}, an hour of {arguments.format}", hour)
             speakers, kilobytes = subprocess.check_output([sys.executable, "-c", _PEAK, store, four]).split()
-            print(f"{backend}, four hours: {int(kilobytes) * 1.024e-3:.0f} MB; {int(speakers)} speakers", flush=True)
+            print(
+                f"{backend}, four hours: {int(kilobytes) * 1.024e-3:.0f} MB; {int(speakers)} speakers",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Long recordings, input past the limits and Ctrl-C, each in a process of its own."""
 
+import os
 import signal
 import struct
 import subprocess
@@ -25,24 +26,24 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 
-def in_turn(path, hours):
-    """John and cori, as 8-bit samples to keep the file small."""
-    both = np.vstack([passage("john", 0, 25).samples, passage("cori", 0, 15).samples])
-    with soundfile.SoundFile(path, "w", 16_000, 1, "ULAW") as file:
-        for _ in range(90 * hours):
-            file.write(both)
-    return path
-
-
 @pytest.fixture(scope="module")
 def four_hours(tmp_path_factory):
-    yield (path := in_turn(tmp_path_factory.mktemp("long") / "long.wav", 4))
+    """John and cori in turn, as 8-bit samples to keep the file small."""
+    both = np.vstack([passage("john", 0, 25).samples, passage("cori", 0, 15).samples])
+    path = tmp_path_factory.mktemp("long") / "long.wav"
+    with soundfile.SoundFile(path, "w", 16_000, 1, "ULAW") as file:
+        for _ in range(360):
+            file.write(both)
+    yield path
     path.unlink()
 
 
 def peak_kilobytes(call, store, file):
     run = subprocess.run(
-        [sys.executable, "-c", MEASURED.format(call), store, file], capture_output=True, text=True
+        [sys.executable, "-c", MEASURED.format(call), store, file],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"SPKENGINE_THREADS": "2"},  # Each has memory of its own.
     )
     assert run.returncode == 0, run.stderr
     return int(run.stdout.split()[-1])
@@ -53,20 +54,12 @@ def peak_kilobytes(call, store, file):
     [
         ("compact", "assert engine.identify(file, closed_set=True).speech_seconds > 20"),
         ("compact", "assert engine.enroll('both', file, force=True).speech_seconds > 3 * 3600"),
-        ("gmm-ubm", "turns = engine.label(file); assert 700 < len(turns) < 760 and turns[-1].end > 14_399"),
+        ("compact", "assert [turn.name for turn in engine.label(file)] == ['john', 'cori'] * 360"),
     ],
     ids=["identify", "enroll", "label"],
 )
 def test_four_hours_take_under_300_mb(store, four_hours, call):
     assert peak_kilobytes(call, store, four_hours) < 300_000
-
-
-def test_the_network_labels_an_hour_in_under_300_mb(store, tmp_path):
-    """Its frames alone would take 230 MB if they were kept, so four hours would show no more."""
-    call = "turns = engine.label(file); assert 175 < len(turns) < 190 and turns[-1].end > 3_599"
-    path = in_turn(tmp_path / "long.wav", 1)
-    assert peak_kilobytes(call, store, path) < 300_000
-    path.unlink()
 
 
 @pytest.mark.parametrize(

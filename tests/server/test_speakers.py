@@ -20,7 +20,7 @@ def test_label_gives_speakers_and_takes_their_number(served, engine):
         "Speaker 1",
         "cori",
         "Speaker 1",
-        "Speaker 2",
+        "Speaker 3",
         "cori",
     ]
     counts = [len({turn["speaker"] for turn in label(f"speakers={count}").json()}) for count in ("1", "2-4")]

@@ -30,7 +30,7 @@ def cluster(pieces: Iterable[Vectors], fewest: int = 1, most: int | None = None)
 
     Chunks are clustered as they fill, so that little is left to do once the last piece has come.
     """
-    chunks, found = [], []
+    chunks, found = [], list[Labels]()
     for chunk in _chunks(pieces):
         chunks.append(np.rint(127 * chunk).astype(np.int8))
         if len(chunk) == _CHUNK or found:
@@ -69,7 +69,7 @@ class _Clusters:
         self._lesser, sizes = np.minimum.outer(seconds, seconds), np.bincount(labels)
         self._excess = beyond_chance(likeness(self.sums, seconds), self._lesser)
         # The parts of a steady voice differ less by chance.
-        steady = steadiness(self.sums / sizes[:, None].astype(np.float32), seconds)
+        steady = steadiness(np.divide(self.sums, sizes[:, None], dtype=np.float32), seconds)
         self._excess -= np.interp(steady, _STEADINESS, _STEADINESS_DEMAND)
         # The more that somebody says, the stranger their strangest moments are.
         self._excess += np.interp(np.abs(np.log(sizes[:, None] / sizes)), _SIZE_RATIOS, _SIZE_ALLOWANCE)
@@ -127,8 +127,9 @@ def _settled(vectors: Vectors, sums: Vectors, fewest: int, most: int | None, lea
         if (merged := _Clusters(vectors, labels, _seconds(labels)).merged(spare)) is None:
             found = _Clusters(vectors, labels, _distinct_seconds(vectors, labels))
             merged = found.merged(spare) if spare > 0 else found.surely_merged(1)
-            if merged is None and spare > 0 and found.seconds.min() < least_seconds:
-                sums = np.delete(found.sums, found.seconds.argmin(), axis=0)
+            enough = np.minimum(_seconds(labels) / least_seconds, found.seconds / _LEAST_SECONDS[0])
+            if merged is None and spare > 0 and enough.min() < 1:
+                sums = np.delete(found.sums, enough.argmin(), axis=0)
                 continue
             if merged is None and most and len(found.sums) > most:
                 merged = found.merged(1, _ANY_EXCESS)
@@ -167,7 +168,8 @@ def _distinct_seconds(vectors: Vectors, labels: Labels) -> NDArray[np.float64]:
     """
 
     def count(own: NDArray[np.intp]) -> int:
-        own = own[:: -(-len(own) // _COUNTED)]
+        if len(own) > _COUNTED:  # At random, since a stride could keep step with a loop.
+            own = np.random.default_rng(0).choice(own, _COUNTED, replace=False)
         repeats = (cosines(vectors[own], vectors[own]) > _REPEAT_COSINE) & (own[:, None] >= own + _APART)
         return int(np.count_nonzero(~repeats.any(axis=1)))
 

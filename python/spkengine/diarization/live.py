@@ -21,6 +21,7 @@ WINDOW = 100
 _FIRST_LOOK = 60  # Ticks of speech before a turn is shown.
 _SAME_COSINE, _SWITCH_COST = 0.34, 0.15  # Looks less like the speaker add up, until they show a change.
 _SETTLED = 160  # Ticks of speech after which a turn is taken for real, and that before it has ended.
+_SETTLED_AS_NEW = 500  # A new voice may yet turn out to be the one before.
 _AS_IF_SECONDS = 5.5, 8
 _LEAST_NEW_SECONDS = 2  # A shorter turn is the nearest voice's.
 _SAMPLE_SECONDS, _RENAMING_GROWTH = 20, 1.5
@@ -150,7 +151,8 @@ class Conversation:
         turn.voice = self._nearest(turn.own, False) or turn.own
         if turn.voice is not turn.own:
             self._name(turn.voice, turn.voice.speech + speech)
-        if self._before and turn.spoken >= _SETTLED and not _continued(self._before, self._as_turn(turn)):
+        settled = _SETTLED if turn.voice is not turn.own or turn.own.name.name else _SETTLED_AS_NEW
+        if self._before and turn.spoken >= settled and not _continued(self._before, self._as_turn(turn)):
             self._finished.append(self._before)
             self._before = None
 

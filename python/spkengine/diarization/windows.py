@@ -68,7 +68,7 @@ def steadiness(means: Vectors, seconds: ArrayLike) -> NDArray[np.float64]:
 
 
 def _scale(seconds: ArrayLike) -> NDArray[np.float64]:
-    return np.sqrt(1 + _HALF_KNOWN_SECONDS / np.asarray(seconds, float))
+    return np.asarray(np.sqrt(1 + _HALF_KNOWN_SECONDS / np.asarray(seconds, float)))
 
 
 def beyond_chance(alike: ArrayLike, seconds: ArrayLike) -> NDArray[np.float64]:
