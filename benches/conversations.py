@@ -55,7 +55,7 @@ def _campplus():
 def baseline(sound: Audio) -> list[Turn]:
     """CAM++ on 1.5 s of speech every 0.5 s, each window's nearest 15 %, the largest eigengap, spectral clustering."""
     (gate, fbank, network), samples = _campplus(), sound.samples.ravel()
-    frames = fbank.extract(samples, Framing(SAMPLE_RATE, 25, 10))
+    frames = fbank.extract(samples, Framing(SAMPLE_RATE, 25, 10, 20, 8_000))
     if len(ticks := np.flatnonzero(gate.detect(samples)[: len(frames)])) < 300:
         return []
     starts = np.arange(0, len(ticks) - 149, 50)

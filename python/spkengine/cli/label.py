@@ -103,6 +103,8 @@ def label(
     notices.warn_of(found.warnings)
     if chosen == "table":
         turns.show_table(found)
+        if speakers and any(turn.name is None for turn in found):
+            output.say(f"To name one of these with `enroll --speaker`, give it --speakers {speakers} too.")
         return 0
     if chosen == "html":
         text = archive.page(found, file, reading, said.cues(found) if said else [])

@@ -15,8 +15,8 @@ def clock(seconds: float) -> str:
 
 
 def people_for(engine: "Engine", format: str) -> list[str]:
-    """Everyone's name, for the one format in which a name is written by who else there is."""
-    return [person.name for person in engine.speakers()] if format == "rttm" else []
+    """The names that another could be taken for, in the one format that writes spaces as underscores."""
+    return [name for name in engine.directory().names() if "_" in name] if format == "rttm" else []
 
 
 def show_table(turns: Sequence["Turn"]) -> None:

@@ -319,7 +319,7 @@ class ConversationPage(Page):
 
         def work(_: Job) -> tuple[Enrollment, Talk]:
             result = engine.enroll(name, audio(), spans=lane.turns, force=force)
-            # Labelling afresh would take as long again, and would renumber the strangers who are still to be named.
+            # Labelling afresh would take as long again.
             return result, talk.named(lane, result.name)
 
         def enrolled(result: Enrollment, named: Talk) -> None:
@@ -341,7 +341,7 @@ class ConversationPage(Page):
 
     def action_save(self) -> None:
         talk, source = self.talk, self._source
-        people = [person.name for person in self.session.view.people]
+        people = [name for name in self.session.view.directory.names() if "_" in name]
 
         def saved() -> None:
             self._saved = talk
