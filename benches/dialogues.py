@@ -9,7 +9,9 @@ from functools import cache
 import numpy as np
 from pyannote.core import Annotation, Segment
 from pyannote.database.util import load_rttm
-from speech import DATA, SPEECH, sessions
+from scipy.signal import butter, sosfilt
+from speech import DATA, SPEECH, without_pauses
+from speech import sessions as recorded
 
 from spkengine import Audio, audio
 from spkengine.arrays import SAMPLE_RATE, Samples
@@ -21,6 +23,16 @@ _SHORTEST, _LONGEST = 2, 7  # A turn, in seconds.
 class Dialogue:
     sound: Audio
     truth: Annotation
+
+
+@cache
+def sessions(speakers: str) -> dict[str, list[Samples]]:
+    """With pauses judged in the band of speech: seconds of rumble would count as speech that was missed."""
+    band = butter(4, (200, 4_000), "bandpass", fs=SAMPLE_RATE, output="sos")
+    return {
+        name: [without_pauses(one, sosfilt(band, one)) for one in own]
+        for name, own in recorded(speakers).items()
+    }
 
 
 def joined(speech: dict[str, Samples], rng: np.random.Generator, rounds: int) -> Dialogue:
@@ -53,6 +65,15 @@ def strangers(speakers: str, condition: str, count: int) -> Iterator[Dialogue]:
         people = of_one_corpus(usable, index % 8 + 1, rng)
         speech = {name: change(voices[name][0][: 5 * _LONGEST * SAMPLE_RATE]) for name in people}
         yield joined(speech, rng, 5 if len(people) == 1 else int(rng.integers(2, 6)))
+
+
+def long(speakers: str, count: int, seconds: int = 1_200) -> Iterator[Dialogue]:
+    """Of 8 people down to 1, whose speech comes round again and again, cut differently each time."""
+    rng, voices = np.random.default_rng(0), sessions(speakers)
+    for index in range(count):
+        people = of_one_corpus(list(voices), 8 - index % 8, rng)
+        each = seconds * SAMPLE_RATE // len(people)
+        yield joined({name: np.resize(voices[name][0], each) for name in people}, rng, seconds // _SHORTEST)
 
 
 def archive(speakers: str, seed: int) -> list[Dialogue]:
