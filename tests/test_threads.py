@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from spkengine import Engine, kernels
 from spkengine.builtin.compact import Compact
+from spkengine.turn_taking import out_of_turn
 from voices import passage_file, probe_file
 
 
@@ -39,3 +40,13 @@ def test_two_clips_go_through_the_network_at_once(engine, monkeypatch):
     with ThreadPoolExecutor(2) as pool:
         found = pool.map(engine.identify, map(probe_file, ("john", "cori")))
     assert [who.name for who in found] == ["john", "cori"]
+
+
+def test_a_turn_that_is_never_given_up_holds_nobody_up():
+    def take():
+        with out_of_turn():
+            return threading.current_thread()
+
+    take()
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(take).result(timeout=20) is not threading.current_thread()

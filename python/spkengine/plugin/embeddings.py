@@ -15,6 +15,7 @@ from spkengine.errors import PluginError
 from spkengine.jobs import parallel
 from spkengine.plugin import checked
 from spkengine.plugin.vectors import VectorBackend, Vectors, unit
+from spkengine.turn_taking import out_of_turn
 
 _LONGEST, _SHORTEST = 1_200, 50  # In frames.
 
@@ -54,10 +55,12 @@ class EmbeddingBackend(VectorBackend):
 
     def embed(self, utterances: Sequence[Frames]) -> Vectors:
         parts = [part for frames in utterances for part in parts_of(frames)]
-        vectors = unit(np.array(list(parallel(self._embedding, parts))))
-        return self.compensated(
-            vectors[0] if len(parts) == 1 else unit(np.dot(list(map(len, parts)), vectors))
-        )
+        if len(parts) == 1:
+            with out_of_turn():
+                vector = self._embedding(parts[0])
+        else:
+            vector = np.dot(list(map(len, parts)), unit(np.array(list(parallel(self._embedding, parts)))))
+        return self.compensated(unit(vector))
 
     def _embedding(self, frames: Frames) -> Vectors:
         method = (
