@@ -45,7 +45,7 @@ def long_survey(frames: Frames) -> tuple[Vectors, Ticks]:
 
 
 def cosines(rows: Vectors, columns: Vectors) -> Vectors:
-    """Of unit vectors. Unlike NumPy's product, it does not depend on the number of threads."""
+    """Of unit vectors. NumPy's product would wake threads of its own, which then spin on our cores."""
     return kernels.Dense(columns.T)(rows)
 
 
@@ -54,8 +54,8 @@ def likeness(sums: Vectors, seconds: ArrayLike) -> NDArray[np.float64]:
 
     It is their cosine, scaled up for how little there is of each, so that it is near 1 for one person.
     """
-    known = unit(sums) * _scale(seconds)[:, None]
-    return np.asarray(known @ known.T)
+    directions, scale = unit(sums), _scale(seconds)
+    return cosines(directions, directions) * np.outer(scale, scale)
 
 
 def steadiness(means: Vectors, seconds: ArrayLike) -> NDArray[np.float64]:
