@@ -8,6 +8,7 @@ from contextvars import ContextVar, copy_context
 from typing import Protocol, TypeVar
 
 from spkengine import kernels
+from spkengine.kernels.runtime import work_alone
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -62,7 +63,7 @@ def parallel(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, N
     from concurrent.futures import Future, ThreadPoolExecutor
 
     pending: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, initializer=work_alone) as pool:
         try:
             for item in items:
                 context = copy_context()

@@ -57,6 +57,11 @@ def set_threads(count: int) -> None:
     _threads_chosen = True
 
 
+def work_alone() -> None:
+    """Keep this thread's calls on it from now on, as it is one of several that already share the cores."""
+    _native.work_alone()
+
+
 def peak_multiply_adds() -> float:
     """The float32 multiply-adds per second that one core reaches from registers: no kernel can do more."""
 

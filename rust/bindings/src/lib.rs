@@ -29,6 +29,11 @@ fn set_threads(count: usize) -> PyResult<()> {
 }
 
 #[pyfunction]
+fn work_alone() {
+    parallel::work_alone();
+}
+
+#[pyfunction]
 fn multiply_adds(py: Python, simd: &str, rounds: usize) -> PyResult<usize> {
     let isa = isa(simd)?;
     released(py, || Ok(spkengine_core::multiply_adds(isa, rounds)))
@@ -50,7 +55,7 @@ mod _native {
     use super::summary::{peak_and_mean, top_moments};
     use super::*;
     #[pymodule_export]
-    use super::{instruction_sets, multiply_adds, set_threads, threads};
+    use super::{instruction_sets, multiply_adds, set_threads, threads, work_alone};
 
     #[pymodule_init]
     fn init(_module: &Bound<PyModule>) -> PyResult<()> {

@@ -27,6 +27,7 @@ static POLL: OnceLock<fn() -> Result<()>> = OnceLock::new();
 thread_local! {
     /// When this thread last polled, while it is inside [`interruptible`].
     static POLLED: Cell<Option<Instant>> = const { Cell::new(None) };
+    static ALONE: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The most threads that one call uses: every core, until [`set_threads`] is called.
@@ -42,6 +43,11 @@ pub fn set_threads(count: usize) -> Result<()> {
     within("threads", count, 1..=1024)?;
     THREADS.store(count, Relaxed);
     Ok(())
+}
+
+/// Keeps this thread's calls on it from now on: it is one of several that already share the cores.
+pub fn work_alone() {
+    ALONE.set(true);
 }
 
 /// Sets, once, the hook that long calls ask whether to go on.
@@ -95,7 +101,7 @@ pub(crate) fn reduce<I: Send, T: Send>(
     work: impl Fn(I) -> Result<T> + Sync,
     mut merge: impl FnMut(T),
 ) -> Result<()> {
-    let threads = threads();
+    let threads = if ALONE.get() { 1 } else { threads() };
     let worthwhile = threads > 1 && tasks.len() > 1 && tasks.len().saturating_mul(cost) >= INLINE_COST;
     let Some(pool) = worthwhile.then(|| pool(threads)).flatten() else {
         return tasks.try_for_each(|task| {
