@@ -9,9 +9,7 @@ from functools import cache
 import numpy as np
 from pyannote.core import Annotation, Segment
 from pyannote.database.util import load_rttm
-from scipy.signal import butter, sosfilt
-from speech import DATA, SPEECH, without_pauses
-from speech import sessions as recorded
+from speech import DATA, SPEECH, sessions
 
 from spkengine import Audio, audio
 from spkengine.arrays import SAMPLE_RATE, Samples
@@ -23,16 +21,6 @@ _SHORTEST, _LONGEST = 2, 7  # A turn, in seconds.
 class Dialogue:
     sound: Audio
     truth: Annotation
-
-
-@cache
-def sessions(speakers: str) -> dict[str, list[Samples]]:
-    """With pauses judged in the band of speech: seconds of rumble would count as speech that was missed."""
-    band = butter(4, (200, 4_000), "bandpass", fs=SAMPLE_RATE, output="sos")
-    return {
-        name: [without_pauses(one, sosfilt(band, one)) for one in own]
-        for name, own in recorded(speakers).items()
-    }
 
 
 def joined(speech: dict[str, Samples], rng: np.random.Generator, rounds: int) -> Dialogue:

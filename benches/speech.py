@@ -20,14 +20,10 @@ def options_for(backend: str) -> dict[str, str] | None:
     return {"model_file": str(CAMPPLUS)} if backend == "neural" else None
 
 
-def without_pauses(samples: Samples, heard: Samples | None = None) -> Samples:
-    """What lies within 100 ms of a loud moment, judged by level alone so that no VAD under test has a say.
-
-    `heard` is a filtered copy to take the level from.
-    """
+def without_pauses(samples: Samples) -> Samples:
+    """What lies within 100 ms of a loud moment, judged by level alone so that no VAD under test has a say."""
     hops = samples[: len(samples) // 320 * 320].reshape(-1, 320)
-    judged = hops if heard is None else heard[: hops.size].reshape(hops.shape)
-    decibels = 10 * np.log10(np.square(judged).mean(axis=1) + 1e-10)
+    decibels = 10 * np.log10(np.square(hops).mean(axis=1) + 1e-10)
     floor, top = np.quantile(decibels, [0.1, 0.95])
     loud = decibels > max(top - 30, (3 * floor + top) / 4)
     return hops[np.convolve(loud, np.ones(11), "same") > 0].ravel()

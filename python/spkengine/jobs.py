@@ -69,7 +69,7 @@ def parallel(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, N
                 context = copy_context()
                 context.run(_spread.set, True)
                 pending.append(pool.submit(context.run, step, item))
-                if len(pending) > 4 * threads:
+                if len(pending) > 2 * threads:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

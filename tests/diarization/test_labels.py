@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spkengine import kernels
+from spkengine import Audio, kernels
 from voices import SAMPLES, encoded, in_turn, passage, probe, silence
 
 TALK = SAMPLES / "conversation.opus"
@@ -67,3 +67,11 @@ def test_live_a_stranger_who_is_enrolled_meanwhile_gets_the_name(empty):
     empty.enroll("cori", passage("cori", 10))
     conversation.feed(probe("cori"))
     assert speakers(conversation.turns) == ["Speaker 1", "Speaker 2", "cori"]
+
+
+def test_a_silence_ends_a_turn_sooner_than_another_sound_does(empty):
+    def turns(seconds, level):
+        hum = Audio(level * np.sin(2 * np.pi * 60 * np.arange(int(seconds * 16_000)) / 16_000), 16_000)
+        return len(empty.label(in_turn(passage("john", 0, 6), hum, passage("john", 6, 12))))
+
+    assert [turns(1.9, 0), turns(1.9, 0.05), turns(3.5, 0.05)] == [2, 1, 2]

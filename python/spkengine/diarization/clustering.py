@@ -13,6 +13,10 @@ from spkengine.plugin import Survey, Vectors, unit
 Labels = NDArray[np.intp]
 """(windows,), numbered from 0 with none left out."""
 
+Rounded = NDArray[np.int8]
+"""(windows, dimensions): unit vectors times `_LEVELS`. As floats, hours of them would be most of the memory."""
+
+_LEVELS, _BLOCK = 127, 4_096
 _CHUNK = 1_200  # Five minutes of windows are grouped at a time, which keeps the work linear.
 _GROUP_COSINE = 0.55
 _SWITCH_COST, _LAST_SWITCH_COST = 1.4, 0.7
@@ -32,15 +36,14 @@ def cluster(pieces: Iterable[Vectors], fewest: int = 1, most: int | None = None)
     """
     chunks, found = [], list[Labels]()
     for chunk in _chunks(pieces):
-        chunks.append(np.rint(127 * chunk).astype(np.int8))
+        chunks.append(np.rint(_LEVELS * chunk).astype(np.int8))
         if len(chunk) == _CHUNK or found:
-            found.append(_settled(chunk, _groups(chunk, fewest), fewest, None, _LEAST_SECONDS[0]))
+            found.append(_settled(chunks[-1], _groups(chunk, fewest), fewest, None, _LEAST_SECONDS[0]))
     if not chunks:
         return np.zeros(0, np.intp)
-    vectors = np.concatenate(chunks, dtype=np.float32)
+    vectors = np.concatenate(chunks)
     chunks.clear()
-    vectors /= 127
-    groups = _joined(vectors, found, fewest) if found else _groups(vectors, fewest)
+    groups = _joined(vectors, found, fewest) if found else _groups(_floats(vectors), fewest)
     least_seconds = float(np.clip(_LEAST_SHARE * HOP_SECONDS * len(vectors), *_LEAST_SECONDS))
     labels = _settled(vectors, groups, fewest, most, least_seconds)
     # Now that the voices are known, shorter turns can be believed.
@@ -64,7 +67,7 @@ def _chunks(pieces: Iterable[Vectors]) -> Iterator[Vectors]:
 class _Clusters:
     """The `sums` of each one's windows, its `seconds` of speech, and how far each pair are one person."""
 
-    def __init__(self, vectors: Vectors, labels: Labels, seconds: NDArray[np.float64]) -> None:
+    def __init__(self, vectors: Rounded, labels: Labels, seconds: NDArray[np.float64]) -> None:
         self._labels, self.sums, self.seconds = labels, _sums(vectors, labels), seconds
         self._lesser, sizes = np.minimum.outer(seconds, seconds), np.bincount(labels)
         self._excess = beyond_chance(likeness(self.sums, seconds), self._lesser)
@@ -102,10 +105,10 @@ def _groups(vectors: Vectors, fewest: int) -> Vectors:
         labels = fcluster(tree, 2 * fewest, "maxclust") - 1
     sizes = np.bincount(labels)
     largest = np.argsort(-sizes, kind="stable")[: max(2 * fewest, int((sizes > 1).sum()))]
-    return _sums(longer, labels)[largest]
+    return _sums(longer, labels, 1)[largest]
 
 
-def _joined(vectors: Vectors, chunks: list[Labels], fewest: int) -> Vectors:
+def _joined(vectors: Rounded, chunks: list[Labels], fewest: int) -> Vectors:
     """The sum of each chunk's speakers, with those of the other chunks who are surely the same."""
     firsts = np.cumsum([0, *(one.max() + 1 for one in chunks)])
     labels = np.concatenate([first + one for first, one in zip(firsts, chunks, strict=False)])
@@ -117,7 +120,7 @@ def _joined(vectors: Vectors, chunks: list[Labels], fewest: int) -> Vectors:
         labels = merged
 
 
-def _settled(vectors: Vectors, sums: Vectors, fewest: int, most: int | None, least_seconds: float) -> Labels:
+def _settled(vectors: Rounded, sums: Vectors, fewest: int, most: int | None, least_seconds: float) -> Labels:
     """Not even for `fewest` is a voice left in two that is surely one: those who are missing may hardly speak."""
     while True:
         checkpoint()
@@ -138,16 +141,16 @@ def _settled(vectors: Vectors, sums: Vectors, fewest: int, most: int | None, lea
         sums = _sums(vectors, merged)
 
 
-def _followed(vectors: Vectors, sums: Vectors, switch_cost: float) -> Labels:
+def _followed(vectors: Rounded, sums: Vectors, switch_cost: float) -> Labels:
     """The likeliest way through the groups. Those that it does not pass are gone."""
-    return _renumbered(kernels.best_path(cosines(vectors, unit(sums)), switch_cost=switch_cost))
+    return _renumbered(kernels.best_path(_fits(vectors, sums), switch_cost=switch_cost))
 
 
-def _with_brief_speakers(vectors: Vectors, labels: Labels, fewest: int) -> Labels:
+def _with_brief_speakers(vectors: Rounded, labels: Labels, fewest: int) -> Labels:
     """Each of `fewest` who was not found gets the second of speech that is least like its speaker."""
     if labels.max() + 1 >= fewest or len(vectors) < 2 * _APART:
         return labels
-    own = cosines(vectors, unit(_sums(vectors, labels)))[np.arange(len(labels)), labels]
+    own = _fits(vectors, _sums(vectors, labels))[np.arange(len(labels)), labels]
     fits = np.convolve(own, np.ones(_APART), "valid")
     while labels.max() + 1 < fewest and np.isfinite(fits[start := int(fits.argmin())]):
         labels[start : start + _APART] = labels.max() + 1
@@ -160,7 +163,7 @@ def _seconds(labels: Labels) -> NDArray[np.float64]:
     return np.bincount(labels) * np.float64(HOP_SECONDS)
 
 
-def _distinct_seconds(vectors: Vectors, labels: Labels) -> NDArray[np.float64]:
+def _distinct_seconds(vectors: Rounded, labels: Labels) -> NDArray[np.float64]:
     """How much each cluster tells of its voice, up to plenty.
 
     A sound that comes again, as a jingle, a loop or "mm-hm" does, tells nothing new. Were it counted each time, a few
@@ -170,18 +173,30 @@ def _distinct_seconds(vectors: Vectors, labels: Labels) -> NDArray[np.float64]:
     def count(own: NDArray[np.intp]) -> int:
         if len(own) > _COUNTED:  # At random, since a stride could keep step with a loop.
             own = np.random.default_rng(0).choice(own, _COUNTED, replace=False)
-        repeats = (cosines(vectors[own], vectors[own]) > _REPEAT_COSINE) & (own[:, None] >= own + _APART)
+        heard = _floats(vectors[own])
+        repeats = (cosines(heard, heard) > _REPEAT_COSINE) & (own[:, None] >= own + _APART)
         return int(np.count_nonzero(~repeats.any(axis=1)))
 
     members = np.split(labels.argsort(kind="stable"), np.bincount(labels).cumsum()[:-1])
     return HOP_SECONDS * np.array(list(map(count, members)), np.float64)
 
 
-def _sums(vectors: Vectors, labels: Labels) -> Vectors:
+def _floats(vectors: Rounded) -> Vectors:
+    return vectors / np.float32(_LEVELS)
+
+
+def _fits(vectors: Rounded, sums: Vectors) -> Vectors:
+    """The cosine of each window with each group."""
+    blocks = np.split(vectors, range(_BLOCK, len(vectors), _BLOCK))
+    return np.vstack([cosines(_floats(block), unit(sums)) for block in blocks])
+
+
+def _sums(vectors: Rounded | Vectors, labels: Labels, levels: int = _LEVELS) -> Vectors:
     from scipy.sparse import csc_array
 
-    members = csc_array((np.ones(len(labels), np.float32), labels, np.arange(len(labels) + 1)))
-    return np.asarray(members @ vectors)
+    members = csc_array((np.full(len(labels), 1 / levels, np.float32), labels, np.arange(len(labels) + 1)))
+    blocks = (slice(start, start + _BLOCK) for start in range(0, len(labels), _BLOCK))
+    return np.asarray(sum(members[:, block] @ vectors[block] for block in blocks))
 
 
 def _renumbered(labels: NDArray[np.integer]) -> Labels:

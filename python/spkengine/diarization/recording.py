@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spkengine.arrays import TICK, TICKS_PER_SECOND, Samples, Ticks
+from spkengine.audio import quality
 from spkengine.diarization.clustering import Labels, cluster
 from spkengine.diarization.excerpts import Excerpt, Excerpts, excerpts_of
 from spkengine.diarization.windows import built_in, long_survey
@@ -21,7 +22,12 @@ SpeakerCount = int | range | tuple[int, int] | None
 """How many people speak: that many, any number in a range, or from the first to the second inclusive."""
 
 LONGEST_PAUSE = 120
-"""In ticks. A longer pause ends a turn, and is nobody's."""
+"""In ticks. A longer silence ends a turn, and is nobody's."""
+
+_LONGEST_BREAK, _LOUD_DB = (
+    250,
+    20,
+)  # A breath, a laugh or a rustle within so much of the speech is no silence.
 
 _MOST_SPEAKERS = 200
 _SNAP, _LEAST_PAUSE = 35, 8  # In ticks: a change moves so far to a pause of at least so long.
@@ -41,6 +47,8 @@ class _Heard:
 
     excerpts: list[Excerpt]
     spoken: Ticks
+    loud: Ticks
+    """Those with some other sound."""
     vectors: Vectors
     middles: Ticks
 
@@ -63,13 +71,14 @@ def speaker_range(speakers: SpeakerCount) -> tuple[int, int | None]:
 def diarize(blocks: Iterable[Samples], gate: Vad, speakers: SpeakerCount = None) -> list[Voice]:
     """In order of first speech. `gate` says what is speech."""
     bounds, excerpts = speaker_range(speakers), Excerpts()
-    spoken, middles = [], []
+    spoken, loud, middles = [], [], []
 
     def windows() -> Iterator[Vectors]:
         for heard in filter(None, parallel(partial(_hear, gate), _stretches(blocks))):
             for excerpt in heard.excerpts:
                 excerpts.offer(excerpt)
             spoken.append(heard.spoken.astype(np.int32))
+            loud.append(heard.loud.astype(np.int32))
             middles.append(heard.middles)
             yield heard.vectors
 
@@ -78,7 +87,7 @@ def diarize(blocks: Iterable[Samples], gate: Vad, speakers: SpeakerCount = None)
     ticks = np.concatenate(spoken)
     labels = _by_tick(ticks, np.concatenate(middles), by_window)
     turns: dict[int, list[tuple[float, float]]] = {}
-    for label, start, end in _turns(ticks, labels):
+    for label, start, end in _turns(ticks, labels, np.concatenate(loud)):
         turns.setdefault(label, []).append((start / TICKS_PER_SECOND, end / TICKS_PER_SECOND))
     return [Voice(own, partial(excerpts.of, ticks[labels == label])) for label, own in turns.items()]
 
@@ -103,7 +112,9 @@ def _hear(gate: Vad, stretch: tuple[Samples, int]) -> _Heard | None:
     vectors, frames = long_survey(features.utterances[0])
     middles = features.times[0][frames]
     excerpts = excerpts_of(segment, start, vectors, middles)
-    return _Heard(excerpts, start + np.flatnonzero(speech), vectors, middles)
+    power = quality.tick_power(segment.samples)
+    loud = ~speech & (power > power[speech].mean() / 10 ** (_LOUD_DB / 10))
+    return _Heard(excerpts, start + np.flatnonzero(speech), start + np.flatnonzero(loud), vectors, middles)
 
 
 def _by_tick(ticks: NDArray[np.integer], middles: Ticks, labels: Labels) -> NDArray[np.int16]:
@@ -119,8 +130,14 @@ def _by_tick(ticks: NDArray[np.integer], middles: Ticks, labels: Labels) -> NDAr
     return np.repeat(labels[np.append(changes, -1)].astype(np.int16), lengths)
 
 
-def _turns(ticks: NDArray[np.integer], labels: NDArray[np.int16]) -> Iterator[tuple[int, int, int]]:
-    breaks = np.flatnonzero((np.diff(ticks) > LONGEST_PAUSE) | (np.diff(labels) != 0)) + 1
+def _turns(
+    ticks: NDArray[np.integer], labels: NDArray[np.int16], loud: NDArray[np.integer]
+) -> Iterator[tuple[int, int, int]]:
+    pauses = np.flatnonzero(np.diff(ticks) > LONGEST_PAUSE)
+    before, after = ticks[pauses], ticks[pauses + 1]
+    silent = after - before - (loud.searchsorted(after) - loud.searchsorted(before))
+    ending = pauses[(silent > LONGEST_PAUSE) | (after - before > _LONGEST_BREAK)]
+    breaks = np.union1d(ending, np.flatnonzero(np.diff(labels))) + 1
     firsts, lasts = np.append(0, breaks), np.append(breaks, len(ticks)) - 1
     starts, ends = ticks[firsts], ticks[lasts] + 1
     # A breath between two turns is shared out.

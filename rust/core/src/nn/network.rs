@@ -13,8 +13,11 @@ use crate::frames::{flat, zeros};
 use crate::simd::{Buffer, dispatch};
 use crate::{Error, Frames, Isa, Result, parallel};
 
-/// The input rows that go through at once, besides those that they see on either side.
+/// The most input rows that go through at once, besides those that they see on either side.
 const CHUNK: usize = 1536;
+/// Fewer go where that wastes little: so many times the rows seen on one side, and no fewer than the second.
+const CHUNK_REACHES: usize = 20;
+const LEAST_CHUNK: usize = 256;
 
 pub enum Layer {
     Convolution(Arc<Convolution>),
@@ -147,7 +150,8 @@ impl Network {
     pub fn apply(&self, rows: Frames) -> Result<Array2<f32>> {
         rows.expect_dims(self.inputs)?;
         let mut result = zeros(rows.len().div_ceil(self.stride), self.outputs)?;
-        let chunk = result.nrows().div_ceil(rows.len().div_ceil(CHUNK).max(1)).max(1);
+        let most = (CHUNK_REACHES * self.reach).clamp(LEAST_CHUNK, CHUNK);
+        let chunk = result.nrows().div_ceil(rows.len().div_ceil(most).max(1)).max(1);
         let tasks = flat(&mut result).chunks_mut(chunk * self.outputs).enumerate();
         parallel::for_each(tasks, chunk * self.outputs * 4096, |(index, result)| {
             let (start, end) = (index * chunk * self.stride, (index + 1) * chunk * self.stride);
