@@ -182,7 +182,7 @@ def _distinct_seconds(vectors: Rounded, labels: Labels) -> NDArray[np.float64]:
 
 
 def _floats(vectors: Rounded) -> Vectors:
-    return vectors / np.float32(_LEVELS)
+    return np.asarray(np.divide(vectors, _LEVELS, dtype=np.float32))
 
 
 def _fits(vectors: Rounded, sums: Vectors) -> Vectors:
