@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -103,10 +104,12 @@ def classic() -> Iterator[tuple[str, Row]]:
 
 
 def _each(call: Callable[[Samples], Any], probes: list[tuple[str, Samples]]) -> tuple[list[Any], float]:
-    """The answers, and the time for one clip."""
-    call(probes[0][1])
-    answers, seconds = timed(lambda: [call(samples) for _, samples in probes])
-    return answers, seconds / len(probes)
+    """The answers, and the mean of each clip's best time: a whole pass is seldom free of other tenants' load."""
+    passes, end = [], time.perf_counter() + 6
+    while len(passes) < 3 or time.perf_counter() < end:
+        answers, seconds = zip(*(timed(partial(call, samples), 0) for _, samples in probes), strict=True)
+        passes.append(seconds)
+    return list(answers), float(np.min(passes, axis=0).mean())
 
 
 def embedding() -> Iterator[tuple[str, Row]]:
