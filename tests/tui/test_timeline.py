@@ -1,5 +1,4 @@
 import re
-import time
 
 import pytest
 
@@ -73,12 +72,17 @@ async def test_with_more_speakers_than_rows_the_chosen_one_has_a_lane(run_app, e
         await user.press("home", "plus")
 
 
-async def test_keys_cost_no_more_with_thousands_of_turns(run_app, empty):
-    async def cost(count):
-        await shown(user, [turn(3 * index, 3 * index + 2, index % 8) for index in range(count)])
-        began = time.process_time()
-        await user.press(*["down", "plus", "right", "minus", "end", "home"] * 3)
-        return time.process_time() - began
+async def test_no_key_goes_through_thousands_of_turns(run_app, empty):
+    looked_at = set()
 
+    class Watched(Turn):
+        def __getattribute__(self, name):
+            looked_at.add(id(self))
+            return super().__getattribute__(name)
+
+    turns = [Watched(**dict(turn(3 * index, 3 * index + 2, index % 8))) for index in range(5_000)]
     async with run_app(empty) as user:
-        assert await cost(20_000) < 3 * await cost(20)
+        await shown(user, turns)
+        looked_at.clear()
+        await user.press("down", "plus", "right", "minus", "end", "home")
+        assert 0 < len(looked_at) < 500
