@@ -73,10 +73,10 @@ class Compact(EmbeddingBackend):
         outputs = dict(_recent.copy()).get(self._key(samples))
         if outputs is None:
             outputs = self.network(samples, spans, local=PART)
-        return Survey(spans[parts:].copy(), self.compensated(unit(outputs[parts:, :-1])), outputs[:parts, -1])
+        return Survey(spans[parts:], self.compensated(unit(outputs[parts:, :-1])), outputs[:parts, -1])
 
     def _key(self, samples: Samples) -> tuple[int, int]:
-        return id(self.network), hash((len(samples), samples[::16].tobytes()))
+        return id(self.network), hash(samples.tobytes())
 
 
 def _spans(ticks: int) -> tuple[Spans, int]:

@@ -116,6 +116,4 @@ class Waveform(Feature):
         length, shift = kernels.frame_samples(
             framing.sample_rate, frame_ms=framing.frame_ms, shift_ms=framing.shift_ms
         )
-        if length == shift:
-            return samples[: len(samples) // length * length].reshape(-1, length)
         return np.lib.stride_tricks.sliding_window_view(samples, length)[::shift]

@@ -94,4 +94,4 @@ class EmbeddingBackend(VectorBackend):
 
 def parts_of(frames: Frames) -> list[Frames]:
     """Those that go through a model at once."""
-    return [frames] if len(frames) <= _LONGEST else np.array_split(frames, -(-len(frames) // _LONGEST))
+    return np.array_split(frames, -(-len(frames) // _LONGEST))
