@@ -13,7 +13,7 @@ use crate::nn::{Arithmetic, Block, Convolution, Dense, Layer, Network, Shape};
 
 /// How exact each arithmetic leaves a network.
 const PRECISIONS: [(Arithmetic, f64); 3] =
-    [(Arithmetic::Float, 2e-5), (Arithmetic::Whole, 2e-3), (Arithmetic::Vnni, 2e-3)];
+    [(Arithmetic::Float, 2e-5), (Arithmetic::Whole, 1e-3), (Arithmetic::Vnni, 1e-3)];
 
 /// A layer that can be built for any instruction set, or worked out one value at a time.
 #[derive(Clone)]
