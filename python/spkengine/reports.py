@@ -163,6 +163,11 @@ def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.3f}"
 
 
+def confusable(people: Iterable[str]) -> list[str]:
+    """The only ones that matter as `people` for RTTM, which writes spaces as underscores."""
+    return [name for name in people if "_" in name]
+
+
 def _rttm(turns: Sequence[Turn], recording: str, people: Iterable[str]) -> str:
     recording = _escaped(recording).replace(" ", "_")
     speakers = {*(shown(name, name) for name in people), *map(speaker_of, turns)}

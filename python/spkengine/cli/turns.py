@@ -16,7 +16,9 @@ def clock(seconds: float) -> str:
 
 def people_for(engine: "Engine", format: str) -> list[str]:
     """The names that another could be taken for, in the one format that writes spaces as underscores."""
-    return [name for name in engine.directory().names() if "_" in name] if format == "rttm" else []
+    from spkengine.reports import confusable
+
+    return confusable(engine.directory().names()) if format == "rttm" else []
 
 
 def show_table(turns: Sequence["Turn"]) -> None:

@@ -24,10 +24,8 @@ SpeakerCount = int | range | tuple[int, int] | None
 LONGEST_PAUSE = 120
 """In ticks. A longer silence ends a turn, and is nobody's."""
 
-_LONGEST_BREAK, _LOUD_DB = (
-    250,
-    20,
-)  # A breath, a laugh or a rustle within so much of the speech is no silence.
+_LONGEST_BREAK, _LOUD_DB = 250, 20
+"""The ticks that a pause may last if it has a breath or a rustle, which is a sound within so much of the speech."""
 
 _MOST_SPEAKERS = 200
 _SNAP, _LEAST_PAUSE = 35, 8  # In ticks: a change moves so far to a pause of at least so long.

@@ -54,13 +54,15 @@ def compare(
     model: SpeakerModel, policy: Policy, correction: Correction, first: Voice, second: Voice
 ) -> Verification:
     """`second` claims to be `first`, unless only the other way round can be decided."""
-    if isinstance(second, Voiceprint):
-        probe = model.as_probe(exchange.imported(model, [second])[0])
-        if not probe and isinstance(first, Voiceprint):
-            exchange.imported(model, [first])
-            raise ArgumentError(f"{second.backend!r} cannot compare two voiceprints: give one side as audio")
-        if not isinstance(first, Voiceprint):
-            first, second = second, first
+    if isinstance(second, Voiceprint) and not isinstance(first, Voiceprint):
+        first, second = second, first
+    if isinstance(second, Voiceprint) and not (
+        probe := model.as_probe(exchange.imported(model, [second])[0])
+    ):
+        exchange.imported(
+            model, [cast(Voiceprint, first)]
+        )  # That it is damaged or foreign is the better answer.
+        raise ArgumentError(f"{second.backend!r} cannot compare two voiceprints: give one side as audio")
     if isinstance(first, Voiceprint):
         seconds, arrays = first.speech_seconds, exchange.imported(model, [first])[0]
     else:

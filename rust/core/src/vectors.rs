@@ -9,6 +9,7 @@ use crate::error::{ensure, within};
 use crate::frames::{check_values, flat, spans, zeros};
 use crate::highest::Highest;
 use crate::simd::{Buffer, CACHE_LINE, Lanes, MOST_LANES, dispatch, prefetch};
+use crate::summary::peak;
 use crate::{Error, Frames, Isa, Result, parallel};
 
 /// The bytes in one task: few enough to stay in cache while every probe passes.
@@ -26,9 +27,7 @@ pub type Part<'a> = (ArrayView2<'a, i8>, &'a [f32]);
 
 /// Rounds `row` to whole numbers up to `limit` in size, and returns them with the scale that restores it.
 fn rounded(row: &[f32], limit: f64) -> (impl Iterator<Item = i32>, f32) {
-    // The bits of sizes order as the sizes do, and their maximum vectorises.
-    let largest =
-        f64::from(f32::from_bits(row.iter().fold(0, |largest, value| largest.max(value.abs().to_bits()))));
+    let largest = f64::from(peak(row));
     let factor = if largest > 0.0 { limit / largest } else { 0.0 };
     // Adding this leaves the nearest whole number in the low bits.
     let rounder = (3u64 << 51) as f64;

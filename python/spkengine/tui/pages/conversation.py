@@ -341,7 +341,7 @@ class ConversationPage(Page):
 
     def action_save(self) -> None:
         talk, source = self.talk, self._source
-        people = [name for name in self.session.view.directory.names() if "_" in name]
+        people = reports.confusable(self.session.view.directory.names())
 
         def saved() -> None:
             self._saved = talk
